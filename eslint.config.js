@@ -1,0 +1,47 @@
+import js from '@eslint/js';
+import globals from 'globals';
+import tseslint from 'typescript-eslint';
+
+/** Each folder of src/, and the others that it may import from. */
+const LAYERS = {
+  store: [],
+  workspace: ['store'],
+  terminal: [],
+  codex: ['terminal', 'store'],
+  rewind: ['codex', 'terminal', 'workspace', 'store'],
+  cli: ['rewind', 'codex', 'terminal', 'workspace', 'store'],
+};
+
+function layer(files, allowed) {
+  const barred = Object.keys(LAYERS).filter(name => !allowed.includes(name));
+  const patterns = [{ regex: `^\\.{1,2}/(\\.\\./)*(${barred.join('|')})/`, message: 'See the layers in docs/architecture.md.' }];
+  return { files: [files], rules: { 'no-restricted-imports': ['error', { patterns }] } };
+}
+
+export default tseslint.config(
+  { ignores: ['dist', '.scratch', 'test/fixtures'] },
+  js.configs.recommended,
+  {
+    languageOptions: { globals: globals.node },
+    // Terminal sequences are made of control characters.
+    rules: { 'no-control-regex': 'off' },
+  },
+  {
+    files: ['**/*.ts'],
+    extends: [tseslint.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }] },
+  },
+  layer('src/*.ts', []),
+  ...Object.entries(LAYERS).map(([name, allowed]) => layer(`src/${name}/**`, [name, ...allowed])),
+  {
+    files: ['src/store/**', 'src/workspace/**'],
+    rules: {
+      'no-console': 'error',
+      'no-restricted-properties': [
+        'error',
+        ...['env', 'stdout', 'stderr', 'cwd'].map(property => ({ object: 'process', property, message: 'The engine neither prints nor reads the environment.' })),
+      ],
+    },
+  },
+);

@@ -1,0 +1,68 @@
+import type { Hash } from './hash.js';
+
+/** Why a path is unknown in a snapshot. */
+export type Reason =
+  | 'outside'
+  | 'ignored'
+  | 'git'
+  | 'codex-home'
+  | 'hidden'
+  | 'dependency'
+  | 'home'
+  | 'special'
+  | 'too-large'
+  | 'over-budget'
+  | 'too-deep'
+  | 'unreadable';
+
+export type FileEntry = { kind: 'file'; mode: number; size: number; hash: Hash };
+export type FolderEntry = { kind: 'folder'; mode: number; hash: Hash };
+/** `stamp` lets a later snapshot tell that a file it did not save has changed. */
+export type UnknownEntry = { kind: 'unknown'; reason: Reason; stamp?: string };
+export type Entry = FileEntry | FolderEntry | UnknownEntry | { kind: 'link'; target: string } | { kind: 'absent' };
+
+/** An entry as a tree stores it. Equal entries have equal specs. */
+export type Spec = string;
+
+export const ABSENT: Entry = { kind: 'absent' };
+export const ABSENT_SPEC: Spec = 'a';
+export const OUTSIDE_SPEC: Spec = 'u outside';
+
+// join() gives a flat string; a template would keep every part alive, for each file in the workspace.
+export function toSpec(entry: Entry): Spec {
+  switch (entry.kind) {
+    case 'file':
+      return ['f', entry.mode.toString(8), entry.size, entry.hash].join(' ');
+    case 'folder':
+      return ['d', entry.mode.toString(8), entry.hash].join(' ');
+    case 'link':
+      return `l ${entry.target}`;
+    case 'unknown':
+      return entry.stamp ? ['u', entry.reason, entry.stamp].join(' ') : `u ${entry.reason}`;
+    case 'absent':
+      return ABSENT_SPEC;
+  }
+}
+
+export function fromSpec(spec: Spec): Entry {
+  const [kind, first = '', second, third = ''] = spec.split(' ');
+  switch (kind) {
+    case 'f':
+      return { kind: 'file', mode: parseInt(first, 8), size: Number(second), hash: third };
+    case 'd':
+      return { kind: 'folder', mode: parseInt(first, 8), hash: second! };
+    case 'l':
+      return { kind: 'link', target: spec.slice(2) };
+    case 'a':
+      return ABSENT;
+    default:
+      return { kind: 'unknown', reason: first as Reason, stamp: second };
+  }
+}
+
+export const isSaved = (entry: Entry): boolean => entry.kind !== 'absent' && entry.kind !== 'unknown';
+
+/** The entry itself, apart from what a folder holds. */
+export function ownSpec(entry: Entry): Spec {
+  return toSpec(entry.kind === 'folder' ? { ...entry, hash: '' } : entry);
+}

@@ -1,0 +1,84 @@
+import { randomBytes } from 'node:crypto';
+import fs from 'node:fs';
+import { CodexrError, tolerate } from '../errors.js';
+import { disk, readAt, replaceFile } from './disk.js';
+import { decodeFrames, encodeFrame, FRAME_HEADER_BYTES, type Frame } from './frames.js';
+import { withLock } from './lock.js';
+
+const GENERATION_BYTES = 8;
+
+interface LogReader {
+  /** The log was rewritten: forget everything, all of it follows again. */
+  restart(): void;
+  accept(frame: Frame): void;
+}
+
+/** The append-only file that says what the store holds. Nothing exists until a frame here says so. */
+export class Log {
+  damagedAt: number[] = [];
+  private generation: Buffer = Buffer.alloc(0);
+  private end = 0;
+
+  constructor(
+    readonly path: string,
+    private readonly reader: LogReader,
+  ) {}
+
+  refresh(): Promise<void> {
+    return this.withFile('shared', fd => void this.catchUp(fd));
+  }
+
+  /** Durable once it resolves. */
+  append(frames: Frame[]): Promise<void> {
+    return this.withFile('exclusive', fd => {
+      if (this.catchUp(fd) > this.end) disk.truncate(fd, this.end);
+      const bytes = Buffer.concat(frames.map(encodeFrame));
+      try {
+        disk.write(fd, bytes, this.end);
+        disk.syncData(fd);
+      } catch (error) {
+        disk.truncate(fd, this.end);
+        throw error;
+      }
+      this.end += bytes.length;
+      for (const frame of frames) this.reader.accept(frame);
+    });
+  }
+
+  /** The caller holds the whole store. */
+  rewrite(frames: Frame[]): Promise<void> {
+    return replaceFile(this.path, [Buffer.concat([{ type: 'G', payload: randomBytes(GENERATION_BYTES) }, ...frames].map(encodeFrame))]);
+  }
+
+  private withFile(mode: 'shared' | 'exclusive', task: (fd: number) => void): Promise<void> {
+    return withLock(`${this.path}.lock`, mode, () => {
+      const fd = tolerate(['ENOENT'], () => fs.openSync(this.path, mode === 'shared' ? 'r' : 'r+'));
+      if (fd === undefined) {
+        const hint = 'Put it back from a backup, or move the store away to start a new one.';
+        throw new CodexrError('store-damaged', `The snapshot log ${this.path} is missing`, { path: this.path, hint });
+      }
+      try {
+        task(fd);
+      } finally {
+        fs.closeSync(fd);
+      }
+    });
+  }
+
+  /** Reads what other processes added, and gives the file's size. */
+  private catchUp(fd: number): number {
+    const { size } = fs.fstatSync(fd);
+    const generation = readAt(fd, Buffer.alloc(FRAME_HEADER_BYTES + GENERATION_BYTES), 0);
+    if (size < this.end || !generation.equals(this.generation)) {
+      this.generation = generation;
+      this.end = 0;
+      this.damagedAt = generation.length < FRAME_HEADER_BYTES + GENERATION_BYTES ? [0] : [];
+      this.reader.restart();
+    }
+    const { frames, damagedAt, end } = decodeFrames(readAt(fd, Buffer.allocUnsafe(size - this.end), this.end));
+    this.damagedAt.push(...damagedAt.map(at => this.end + at));
+    this.end += end;
+    for (const frame of frames) this.reader.accept(frame);
+    return size;
+  }
+}

@@ -1,0 +1,121 @@
+import fs from 'node:fs';
+import zlib from 'node:zlib';
+import { CodexrError, tolerate } from '../errors.js';
+import { readAt } from './disk.js';
+import { hashOf, type Hash } from './hash.js';
+import { ObjectIndex, type Block } from './object-index.js';
+import { CODEC, packPath, PackWriter } from './pack-writer.js';
+import { Recent } from './recent.js';
+
+const UNPACKED_CACHE_BYTES = 8 * 1024 * 1024;
+
+/** Content-addressed bytes. What is put becomes durable with the store's next commit. */
+export class Objects {
+  index = new ObjectIndex();
+  readonly writer: PackWriter;
+  /** Counts lost blocks as they are found. Whatever was assumed present before a change must be checked again. */
+  losses = 0;
+  /** Lost blocks that the log does not know of yet. */
+  readonly unreported: Block[] = [];
+  private readonly pending = new Map<Hash, Buffer | undefined>();
+  private readonly unpacked = new Recent<Block, Buffer>(UNPACKED_CACHE_BYTES);
+  private readonly packSizes = new Map<string, number>();
+
+  constructor(readonly folder: string) {
+    this.writer = new PackWriter(folder);
+  }
+
+  has(hash: Hash): boolean {
+    if (this.pending.has(hash)) return true;
+    const location = this.index.find(hash);
+    return location !== undefined && !location.block.lost;
+  }
+
+  /** With `readable`, `get` serves the object even before the commit. */
+  put(bytes: Buffer, readable = false): Hash {
+    const hash = hashOf(bytes);
+    const known = this.has(hash);
+    if (!known) this.writer.add(hash, bytes);
+    if (!known || (readable && this.pending.has(hash))) this.pending.set(hash, readable ? bytes : undefined);
+    return hash;
+  }
+
+  /** Never returns bytes that do not match the hash. */
+  get(hash: Hash): Buffer {
+    const pending = this.pending.get(hash);
+    if (pending) return pending;
+    const location = this.index.find(hash);
+    const bytes = location && this.unpack(location.block)?.subarray(location.offset, location.offset + location.length);
+    if (bytes && hashOf(bytes) === hash) return bytes;
+    if (location && this.lose(location.block)) this.unreported.push(location.block);
+    const path = location && packPath(this.folder, location.block.pack);
+    const hint = 'Run `codexr snapshots verify` to see which snapshots need it.';
+    throw new CodexrError('store-damaged', `Stored object ${hash} is missing or damaged${path ? ` in ${path}` : ''}`, { path, hint });
+  }
+
+  register(block: Block): void {
+    this.index.add(block);
+    this.packSizes.set(block.pack, Math.max(this.packSizes.get(block.pack) ?? 0, block.offset + block.length));
+  }
+
+  lose(block: Block): boolean {
+    if (block.lost) return false;
+    block.lost = true;
+    this.losses++;
+    return true;
+  }
+
+  /** A capture must not count on an object whose pack was removed or cut short. */
+  checkPacks(): void {
+    for (const [pack, expected] of this.packSizes) {
+      const size = fs.statSync(packPath(this.folder, pack), { throwIfNoEntry: false })?.size ?? 0;
+      if (size >= expected) continue;
+      for (const block of this.index.blocks) if (block.pack === pack && block.offset + block.length > size) this.lose(block);
+      this.packSizes.delete(pack);
+      this.abandon();
+    }
+  }
+
+  /** Ends an operation: the next one reads from the disk again. */
+  settle(): void {
+    this.pending.clear();
+    this.unpacked.clear();
+  }
+
+  abandon(): void {
+    this.settle();
+    this.writer.abandon();
+  }
+
+  restart(): void {
+    this.abandon();
+    this.index = new ObjectIndex();
+    this.packSizes.clear();
+    this.unreported.length = 0;
+  }
+
+  private unpack(block: Block): Buffer | undefined {
+    const cached = this.unpacked.get(block);
+    if (cached) return cached;
+    const fd = tolerate(['ENOENT'], () => fs.openSync(packPath(this.folder, block.pack), 'r'));
+    if (fd === undefined) return undefined;
+    try {
+      const bytes = decompress(readAt(fd, Buffer.allocUnsafe(block.length), block.offset));
+      return bytes && this.unpacked.set(block, bytes, bytes.buffer.byteLength);
+    } finally {
+      fs.closeSync(fd);
+    }
+  }
+}
+
+function decompress(stored: Buffer): Buffer | undefined {
+  if (stored[0] === CODEC.raw) return stored.subarray(1);
+  if (stored[0] !== CODEC.brotli) return undefined;
+  try {
+    return zlib.brotliDecompressSync(stored.subarray(1), { chunkSize: 132 * 1024 });
+  } catch (error) {
+    // The decoder has dozens of codes for bad input, and each carries an errno.
+    if (error instanceof Error && 'errno' in error) return undefined;
+    throw error;
+  }
+}

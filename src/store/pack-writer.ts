@@ -1,0 +1,154 @@
+import { randomBytes } from 'node:crypto';
+import fs from 'node:fs';
+import { join } from 'node:path';
+import zlib from 'node:zlib';
+import { toCodexrError } from '../errors.js';
+import { disk, removeFile, syncPath } from './disk.js';
+import { HASH_BYTES, type Hash } from './hash.js';
+import { PACK_NAME_BYTES, TABLE_ROW_BYTES, type Block } from './object-index.js';
+
+// Reading one file unpacks its whole block; smaller blocks compress worse.
+const BLOCK_BYTES = 128 * 1024;
+// gc rewrites whole packs.
+const PACK_BYTES = 64 * 1024 * 1024;
+// Enough to keep the thread pool fed while the caller reads files.
+const BLOCKS_IN_FLIGHT = 16;
+
+export const CODEC = { raw: 0, brotli: 1 };
+const BROTLI: zlib.BrotliOptions = {
+  // One output buffer, so that a block takes one trip to the pool.
+  chunkSize: BLOCK_BYTES / 2,
+  params: { [zlib.constants.BROTLI_PARAM_QUALITY]: 0, [zlib.constants.BROTLI_PARAM_LGWIN]: 18 },
+};
+
+export const packPath = (folder: string, pack: string): string => join(folder, `${pack}.pack`);
+
+interface Batch {
+  bytes: Buffer;
+  used: number;
+  objects: { hash: Hash; length: number }[];
+}
+
+interface Pack {
+  name: string;
+  size: number;
+  /** How much of it the log may refer to. */
+  flushed: number;
+  fd?: number;
+}
+
+/** Appends blocks to packs that no other process writes. */
+export class PackWriter {
+  private batch: Batch | undefined;
+  private readonly spare: Buffer[] = [];
+  private readonly compressing: { batch: Batch; packed: Promise<Buffer | Error> }[] = [];
+  private written: Block[] = [];
+  /** Those with unflushed blocks. The last one takes new blocks. */
+  private packs: Pack[] = [];
+
+  constructor(private readonly folder: string) {}
+
+  get congested(): boolean {
+    return this.compressing.length >= BLOCKS_IN_FLIGHT;
+  }
+
+  /** A whole pack awaits its flush. */
+  get overdue(): boolean {
+    return this.packs.length > 1;
+  }
+
+  /** Copies the bytes and does no I/O. */
+  add(hash: Hash, bytes: Buffer): void {
+    if (this.batch && this.batch.used + bytes.length > this.batch.bytes.length) this.compressInPool(this.batch);
+    const batch = (this.batch ??= { bytes: this.allocate(bytes.length), used: 0, objects: [] });
+    batch.used += bytes.copy(batch.bytes, batch.used);
+    batch.objects.push({ hash, length: bytes.length });
+  }
+
+  async drain(keep = BLOCKS_IN_FLIGHT / 2): Promise<void> {
+    try {
+      while (this.compressing.length > keep) {
+        const { batch, packed } = this.compressing.shift()!;
+        const result = await packed;
+        if (result instanceof Error) throw result;
+        this.write(batch, result);
+      }
+    } catch (error) {
+      throw toCodexrError(error);
+    }
+  }
+
+  /** Makes all that was added durable, and says where it lies. */
+  async flush(): Promise<Block[]> {
+    await this.drain(0);
+    if (this.batch) this.write(this.batch, zlib.brotliCompressSync(this.batch.bytes.subarray(0, this.batch.used), BROTLI));
+    this.batch = undefined;
+    this.spare.length = Math.min(this.spare.length, 1);
+    for (const { fd } of this.packs) if (fd !== undefined) disk.syncData(fd);
+    if (this.packs.some(pack => pack.flushed === 0)) await syncPath(this.folder);
+    for (const pack of this.packs) pack.flushed = pack.size;
+    this.closeFiles();
+    this.packs = this.packs.slice(-1);
+    return this.written.splice(0);
+  }
+
+  /** Gives back the space of all that was not flushed, and starts a new pack next time. */
+  abandon(): void {
+    const packs = this.packs;
+    this.batch = undefined;
+    this.compressing.length = 0;
+    this.written = [];
+    try {
+      for (const { fd, flushed } of packs) if (fd !== undefined && flushed > 0) disk.truncate(fd, flushed);
+    } finally {
+      this.closeFiles();
+      this.packs = [];
+    }
+    for (const { name, flushed } of packs) if (flushed === 0) removeFile(packPath(this.folder, name));
+  }
+
+  private allocate(size: number): Buffer {
+    return size > BLOCK_BYTES ? Buffer.allocUnsafe(size) : (this.spare.pop() ?? Buffer.allocUnsafe(BLOCK_BYTES));
+  }
+
+  private compressInPool(batch: Batch): void {
+    const packed = new Promise<Buffer | Error>(resolve =>
+      zlib.brotliCompress(batch.bytes.subarray(0, batch.used), BROTLI, (error, result) => resolve(error ?? result)),
+    );
+    this.compressing.push({ batch, packed });
+    this.batch = undefined;
+  }
+
+  private write({ bytes, used, objects }: Batch, compressed: Buffer): void {
+    const [codec, body] = compressed.length < used ? [CODEC.brotli, compressed] : [CODEC.raw, bytes.subarray(0, used)];
+    const pack = this.openPack();
+    disk.write(pack.fd!, Buffer.of(codec), pack.size);
+    disk.write(pack.fd!, body, pack.size + 1);
+    const table = Buffer.allocUnsafe(objects.length * TABLE_ROW_BYTES);
+    objects.forEach(({ hash, length }, row) => {
+      table.write(hash, row * TABLE_ROW_BYTES, 'hex');
+      table.writeUInt32LE(length, row * TABLE_ROW_BYTES + HASH_BYTES);
+    });
+    this.written.push({ pack: pack.name, offset: pack.size, length: body.length + 1, table });
+    pack.size += body.length + 1;
+    if (bytes.length === BLOCK_BYTES) this.spare.push(bytes);
+  }
+
+  private openPack(): Pack {
+    let pack = this.packs.at(-1);
+    if (!pack || pack.size >= PACK_BYTES) {
+      const name = randomBytes(PACK_NAME_BYTES).toString('hex');
+      pack = { name, size: 0, flushed: 0, fd: disk.create(packPath(this.folder, name)) };
+      this.packs.push(pack);
+    }
+    pack.fd ??= fs.openSync(packPath(this.folder, pack.name), 'r+');
+    return pack;
+  }
+
+  private closeFiles(): void {
+    for (const pack of this.packs) {
+      if (pack.fd !== undefined) fs.closeSync(pack.fd);
+      pack.fd = undefined;
+    }
+  }
+}

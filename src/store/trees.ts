@@ -1,0 +1,125 @@
+import { ABSENT_SPEC, fromSpec, OUTSIDE_SPEC, toSpec, type Entry, type FolderEntry, type Spec } from './entry.js';
+import type { Hash } from './hash.js';
+import type { Objects } from './objects.js';
+import { namesOf, type BytePath } from './paths.js';
+import { Recent } from './recent.js';
+
+/** One folder. `rest` stands for every name that has no entry: absent only if the folder was listed completely. */
+export interface Tree {
+  rest: Spec;
+  entries: Map<string, Spec>;
+}
+
+export interface Change {
+  path: BytePath;
+  before: Entry;
+  after: Entry;
+}
+
+const CACHED_ENTRIES = 50_000;
+const EMPTY: Tree = { rest: ABSENT_SPEC, entries: new Map() };
+
+export const topOf = (hash: Hash): FolderEntry => ({ kind: 'folder', mode: 0, hash });
+
+/** A snapshot is one tree from the top of the file system, so roots and stray paths are handled alike. */
+export class Trees {
+  private readonly cache = new Recent<Hash, Tree>(CACHED_ENTRIES);
+
+  constructor(private readonly objects: Objects) {}
+
+  read(hash: Hash): Tree {
+    const cached = this.cache.get(hash);
+    if (cached) return cached;
+    const fields = this.objects.get(hash).toString('latin1').split('\0');
+    const entries = new Map<string, Spec>();
+    for (let i = 1; i < fields.length; i += 2) entries.set(fields[i]!, fields[i + 1]!);
+    return this.cache.set(hash, { rest: fields[0]!, entries }, entries.size + 1);
+  }
+
+  write(rest: Spec, names: Iterable<string>, specOf: (name: string) => Spec): Hash {
+    const fields = [rest];
+    for (const name of [...names].sort()) {
+      const spec = specOf(name);
+      if (spec !== rest) fields.push(name, spec);
+    }
+    return this.objects.put(Buffer.from(fields.join('\0'), 'latin1'), true);
+  }
+
+  forget(): void {
+    this.cache.clear();
+  }
+
+  /** Nothing lies below a file or a link, and what lies below the unknown is unknown. */
+  inside(entry: Entry): Tree {
+    if (entry.kind === 'folder') return this.read(entry.hash);
+    return entry.kind === 'unknown' ? { rest: `u ${entry.reason}`, entries: EMPTY.entries } : EMPTY;
+  }
+
+  lookup(top: Hash, path: BytePath): Entry {
+    return namesOf(path).reduce<Entry>((entry, name) => fromSpec(specIn(this.inside(entry), name)), topOf(top));
+  }
+
+  /** The direct children that differ, in name order. */
+  compare({ path, before, after }: Change): Change[] {
+    const [left, right] = [this.inside(before), this.inside(after)];
+    const names: string[] = [];
+    for (const [name, spec] of left.entries) if (spec !== specIn(right, name)) names.push(name);
+    for (const [name, spec] of right.entries) if (spec !== left.rest && !left.entries.has(name)) names.push(name);
+    return names.sort().map(name => ({
+      path: `${path}/${name}`,
+      before: fromSpec(specIn(left, name)),
+      after: fromSpec(specIn(right, name)),
+    }));
+  }
+
+  /** Every path that differs, parents first. It does not descend where either side is unknown. */
+  diff(before: Hash, after: Hash): Change[] {
+    const changes: Change[] = [];
+    const visit = (parent: Change): void => {
+      for (const change of this.compare(parent)) {
+        changes.push(change);
+        if (change.before.kind !== 'unknown' && change.after.kind !== 'unknown') visit(change);
+      }
+    };
+    if (before !== after) visit({ path: '', before: topOf(before), after: topOf(after) });
+    return changes;
+  }
+
+  /** Visits all below `entry`, parents first. `visit` returns false to skip what a folder holds. */
+  walk(path: BytePath, entry: Entry, visit: (path: BytePath, entry: Entry) => boolean | void): void {
+    if (visit(path, entry) === false || entry.kind !== 'folder') return;
+    for (const [name, spec] of this.read(entry.hash).entries) this.walk(`${path}/${name}`, fromSpec(spec), visit);
+  }
+
+  /** Sets paths to entries. An edit below an edited folder applies to that folder's new tree. */
+  patch(top: Hash, edits: Iterable<[BytePath, Entry]>): Hash {
+    const root: Edit = { below: new Map() };
+    for (const [path, entry] of edits) {
+      let edit = root;
+      for (const name of namesOf(path)) {
+        if (!edit.below.has(name)) edit.below.set(name, { below: new Map() });
+        edit = edit.below.get(name)!;
+      }
+      edit.entry = entry;
+    }
+    return (this.edited(topOf(top), root) as FolderEntry).hash;
+  }
+
+  private edited(old: Entry, { entry, below }: Edit): Entry {
+    const base = entry ?? old;
+    if (below.size === 0 || (entry && entry.kind !== 'folder')) return base;
+    const tree = base.kind === 'folder' ? this.read(base.hash) : { ...EMPTY, rest: OUTSIDE_SPEC };
+    const hash = this.write(tree.rest, new Set([...tree.entries.keys(), ...below.keys()]), name => {
+      const edit = below.get(name);
+      return edit ? toSpec(this.edited(fromSpec(specIn(tree, name)), edit)) : specIn(tree, name);
+    });
+    return { kind: 'folder', mode: base.kind === 'folder' ? base.mode : 0o700, hash };
+  }
+}
+
+interface Edit {
+  entry?: Entry;
+  below: Map<string, Edit>;
+}
+
+const specIn = (tree: Tree, name: string): Spec => tree.entries.get(name) ?? tree.rest;
