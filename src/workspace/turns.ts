@@ -1,0 +1,42 @@
+import type { Snapshot } from '../store/records.js';
+import type { Store } from '../store/store.js';
+import type { Change } from '../store/trees.js';
+import { History } from './history.js';
+import { diffFile, fileChanges } from './unified-diff.js';
+
+// Counting lines reads both sides of every file.
+const MOST_BYTES_TO_COUNT = 32 * 1024 * 1024;
+
+export interface TurnStats {
+  files: number;
+  /** Left out where the turn changed too much to count quickly. */
+  lines?: { added: number; removed: number };
+}
+
+/** Each turn's snapshots in order, the one before it first. A draft that never became a turn stands for itself. */
+export function snapshotsByTurn({ snapshots }: Store): Map<string, [Snapshot, ...Snapshot[]]> {
+  const turns = new Map<string, [Snapshot, ...Snapshot[]]>();
+  for (const snapshot of snapshots.values()) {
+    if (snapshot.kind === 'turn' || snapshot.kind === 'draft') turns.set(snapshot.turn ?? snapshot.id, [snapshot]);
+    else if (snapshot.turn) turns.get(snapshot.turn)?.push(snapshot);
+  }
+  return turns;
+}
+
+/** The files that a turn changed. */
+export function changesOfTurn({ trees }: Store, snapshots: [Snapshot, ...Snapshot[]]): Change[] {
+  const start = snapshots.some(snapshot => snapshot.unpinned) ? new History(trees, snapshots, undefined).target : snapshots[0].tree;
+  return fileChanges(trees.diff(start, snapshots.at(-1)!.tree));
+}
+
+export function statsOf({ objects }: Store, changes: Change[]): TurnStats {
+  const bytes = changes.flatMap(({ before, after }) => [before, after]).reduce((sum, entry) => sum + (entry.kind === 'file' ? entry.size : 0), 0);
+  if (bytes > MOST_BYTES_TO_COUNT) return { files: changes.length };
+  const lines = { added: 0, removed: 0 };
+  for (const change of changes) {
+    const { added, removed } = diffFile(objects, change);
+    lines.added += added;
+    lines.removed += removed;
+  }
+  return { files: changes.length, lines };
+}
