@@ -1,0 +1,20 @@
+// Bundled, because each module that Node has to load adds to every launch.
+import { rmSync } from 'node:fs';
+import { build } from 'esbuild';
+
+rmSync('dist', { recursive: true, force: true });
+await build({
+  entryPoints: {
+    main: 'src/cli/main.ts',
+    'engine-worker': 'src/rewind/engine-worker.ts',
+    'sweep-worker': 'src/workspace/sweep-worker.ts',
+    'hook-relay': 'src/codex/hook-relay.ts',
+  },
+  outdir: 'dist',
+  bundle: true,
+  splitting: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20',
+  packages: 'external',
+});

@@ -1,0 +1,34 @@
+import { hasFlag, rawOf, type Argument } from '../codex/arguments.js';
+import { locateCodex } from '../codex/locate.js';
+import type { Exit } from '../terminal/pty.js';
+import { VERSION } from '../version.js';
+import { passThrough } from './pass-through.js';
+import { withoutOwnFlags } from './settings.js';
+
+const HELP = `
+codexr runs Codex as above, and adds file snapshots (unofficial, not affiliated with OpenAI).
+
+In the composer:
+  /rewind [N] [--code | --conversation]
+                    Go back to before a prompt, files and conversation together
+  /redo, /unrewind  Undo the latest rewind
+  /status           Also shows the snapshots' state, size and coverage
+
+Commands:
+  snapshots         List, compare and restore snapshots from a shell (see \`codexr snapshots --help\`)
+
+Options:
+      --enable file_snapshots, --disable file_snapshots
+          Switch snapshots on (the default) or off
+`;
+
+/** `--version` and `--help`: ours, and Codex's. Ours is printed even where Codex is missing. */
+export async function about(args: Argument[]): Promise<Exit> {
+  const wantsVersion = hasFlag(args, '--version') && !hasFlag(args, '--help');
+  if (wantsVersion) process.stdout.write(`codexr ${VERSION}\n`);
+  try {
+    return await passThrough(locateCodex(), rawOf(withoutOwnFlags(args)));
+  } finally {
+    if (!wantsVersion) process.stdout.write(HELP);
+  }
+}

@@ -1,0 +1,31 @@
+import { hasFlag, positionalsOf, subcommandOf, type Argument } from '../codex/arguments.js';
+import type { Codex } from '../codex/locate.js';
+import { TuiProcess } from '../codex/tui-process.js';
+import type { Exit } from '../terminal/pty.js';
+import { enterRawMode, leaveRawMode } from '../terminal/tty.js';
+import { ENDING_SIGNALS } from './pass-through.js';
+import { prepareLaunch } from './prepare.js';
+
+/** Starts Codex first. The rest of codexr loads while Codex does. */
+export async function runInteractive(codex: Codex, args: Argument[]): Promise<Exit> {
+  const prepared = await prepareLaunch(codex, args);
+  const { launch, hooks } = prepared;
+  const child = new TuiProcess(launch, hooks.flags);
+  try {
+    // A prompt on the command line meets no Enter. Without hooks, its snapshot has to come before Codex does.
+    const prompt = prepared.active && !hooks.channel ? promptArgument(launch.args) : undefined;
+    if (prompt === undefined) child.start();
+    for (const signal of ENDING_SIGNALS) process.on(signal, () => void child.stop(signal));
+    const [{ attach }] = await Promise.all([import('./tui/attach.js'), enterRawMode()]);
+    return await attach(prepared, child, prompt);
+  } finally {
+    child.signal('SIGHUP');
+    hooks.channel?.close();
+    leaveRawMode();
+  }
+}
+
+function promptArgument(args: Argument[]): string | undefined {
+  const continues = ['resume', 'fork'].includes(subcommandOf(args) ?? '');
+  return positionalsOf(args)[continues ? (hasFlag(args, '--last') ? 1 : 2) : 0]?.value;
+}

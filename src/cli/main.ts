@@ -1,0 +1,42 @@
+import { spawnSync } from 'node:child_process';
+import { hasFlag, parseArguments, positionalsOf, rawOf, subcommandOf, type Argument } from '../codex/arguments.js';
+import { locateCodex, type Codex } from '../codex/locate.js';
+import { toCodexrError } from '../errors.js';
+import type { Exit } from '../terminal/pty.js';
+import { exitLike, passThrough } from './pass-through.js';
+import { complain } from './report.js';
+import { withoutOwnFlags } from './settings.js';
+
+/** Each form loads only its own code: start-up time is the user's. */
+async function run(argv: string[]): Promise<Exit> {
+  const args = parseArguments(argv);
+  const subcommand = subcommandOf(args);
+  const [first, second] = positionalsOf(args);
+  if (subcommand === 'snapshots' || (subcommand === 'help' && second?.value === 'snapshots')) {
+    const at = args.indexOf(subcommand === 'help' ? second! : first!);
+    const rest = [...rawOf(args.slice(at + 1)), ...(subcommand === 'help' ? ['--help'] : [])];
+    return { code: await (await import('./snapshots/program.js')).runSnapshots(args.slice(0, at), rest) };
+  }
+
+  const asks = hasFlag(args, '--help', '--version');
+  if ((asks && !subcommand) || (subcommand === 'help' && !second)) return (await import('./about.js')).about(args);
+  const codex = locateCodex();
+  if (!asks && (subcommand === 'exec' || subcommand === 'e')) return (await import('./exec.js')).runExec(codex, args);
+  if (!asks && process.stdin.isTTY && process.stdout.isTTY && isInteractive(codex, args)) return (await import('./interactive.js')).runInteractive(codex, args);
+  if (!asks && subcommand === 'delete') return (await import('./delete.js')).runDelete(codex, args);
+  return passThrough(codex, rawOf(withoutOwnFlags(args)));
+}
+
+/** Only Codex knows whether a single word is one of its subcommands or a prompt. */
+function isInteractive({ program, args: prefix, env }: Codex, args: Argument[]): boolean {
+  const word = subcommandOf(args);
+  if (word === undefined || word === 'resume' || word === 'fork' || !/^[a-z][a-z0-9-]*$/.test(word)) return true;
+  return word !== 'help' && spawnSync(program, [...prefix, 'help', word], { env, stdio: 'ignore' }).status !== 0;
+}
+
+exitLike(
+  await run(process.argv.slice(2)).catch((error: unknown) => {
+    complain(error);
+    return { code: toCodexrError(error).code === 'usage' ? 2 : 1 };
+  }),
+);

@@ -1,0 +1,29 @@
+import { locateCodex } from '../codex/locate.js';
+import { Threads } from '../codex/threads.js';
+import { explain } from '../errors.js';
+import { abandonedMoves, settleMove } from '../rewind/move-journal.js';
+import { describeRecovery } from '../rewind/wording.js';
+import { toBytePath } from '../store/paths.js';
+import { Engine, type EngineOptions } from '../workspace/engine.js';
+import { canonical } from '../workspace/expand.js';
+
+/** Ends the rewinds here that a kill cut off. Maps each thread that it archived to the one that is current. */
+export async function recoverHere(options: EngineOptions, folders: string[], notify: (notice: string) => void): Promise<Map<string, string>> {
+  const engine = new Engine(options, { recovered: recovery => notify(describeRecovery(recovery)) });
+  const { layout } = engine.store;
+  const replacements = new Map<string, string>();
+  for (const move of abandonedMoves(layout, folders.map(toBytePath).map(canonical))) {
+    let threads: Threads | undefined;
+    try {
+      threads = new Threads(locateCodex(), options.codexHome);
+      const { arrived, current, left } = await settleMove(options.codexHome, layout, engine, threads, move);
+      for (const thread of left) replacements.set(thread, current);
+      notify(`An interrupted rewind was ${arrived ? 'finished' : 'rolled back'}. The files agree with conversation ${current}.`);
+    } catch (error) {
+      notify(`An interrupted rewind is still unfinished, and will be tried again: ${explain(error)}`);
+    } finally {
+      threads?.close();
+    }
+  }
+  return replacements;
+}

@@ -1,0 +1,133 @@
+import { readComposer } from '../../codex/composer.js';
+import type { Ui } from '../../rewind/session.js';
+import { createSerial } from '../../serial.js';
+import { dialog, type Question } from '../../terminal/dialog.js';
+import type { Display, Overlay } from '../../terminal/display.js';
+import type { Keyboard } from '../../terminal/keyboard.js';
+import { indent, wrap } from '../../terminal/layout.js';
+import type { Screen } from '../../terminal/mirror.js';
+import type { PanelFactory } from '../../terminal/panel.js';
+import type { Halves, Picked, PickerSource } from '../../terminal/picker-model.js';
+import { picker } from '../../terminal/picker.js';
+import type { Size } from '../../terminal/pty.js';
+import type { Line } from '../../terminal/text.js';
+import { terminalSize } from '../../terminal/tty.js';
+import { COMMANDS, completionsOf } from './commands.js';
+
+const FRAME_PATIENCE_MS = 500;
+const LABEL_COLUMNS = 17;
+
+/** Everything that codexr shows inside Codex's screen. */
+export class ScreenUi implements Ui {
+  private note: { message: string; tone?: 'warning' | 'busy' } | undefined;
+  private status: [string, string][] | undefined;
+  private redrawPanel: (() => void) | undefined;
+  private readonly panels = createSerial();
+
+  constructor(
+    private readonly display: Display,
+    private readonly keyboard: Keyboard,
+    private readonly resizeCodex: (size: Size) => void,
+  ) {
+    display.setOverlay((screen, size) => this.overlay(screen, size));
+  }
+
+  ask(question: Question): Promise<number | undefined> {
+    return this.run(dialog(question));
+  }
+
+  pick(source: PickerSource, halves: Halves): Promise<Picked | undefined> {
+    return this.run(picker(source, halves));
+  }
+
+  say(message: string, tone?: 'warning' | 'busy'): void {
+    this.note = { message, tone };
+    this.display.refreshOverlay();
+  }
+
+  showStatus(rows: [string, string][]): void {
+    this.status = rows;
+    this.display.refreshOverlay();
+  }
+
+  /** With a tone, only a note of that tone goes. */
+  dismiss(tone?: 'busy'): void {
+    if (tone ? this.note?.tone !== tone : !this.note && !this.status) return;
+    this.note = undefined;
+    if (!tone) this.status = undefined;
+    this.display.refreshOverlay();
+  }
+
+  /** Codex learns of a new size only once a panel is closed: its answer to a resize cannot wait. */
+  resized(): void {
+    if (this.redrawPanel) return this.redrawPanel();
+    const [size, { mirror }] = [terminalSize(), this.display];
+    if (size.columns === mirror.size.columns && size.rows === mirror.size.rows) return;
+    this.display.resize(size);
+    this.resizeCodex(size);
+  }
+
+  private run<Result>(create: PanelFactory<Result>): Promise<Result | undefined> {
+    return this.panels(async () => {
+      const { display, keyboard } = this;
+      await display.until(() => true, FRAME_PATIENCE_MS);
+      const { screen } = display.mirror;
+      const transcriptRows = screen.rows.slice(0, readComposer(screen)?.top).findLastIndex(Boolean) + 1;
+      display.coverUp();
+      return new Promise<Result | undefined>(resolve => {
+        let open = true;
+        const redraw = (): void => void (open && display.drawPanel(panel.render(terminalSize()), terminalSize(), transcriptRows));
+        const finish = (result: Result | undefined): void => {
+          [open, this.redrawPanel] = [false, undefined];
+          release();
+          display.uncover();
+          this.resized();
+          resolve(result);
+        };
+        const panel = create({ finish, redraw });
+        const release = keyboard.take(key => {
+          // The Enter that opened the panel may still be down.
+          if (key.name === 'passive' || key.name === 'report' || (key.repeat && key.name === 'enter')) return;
+          panel.press(key);
+          redraw();
+        });
+        this.redrawPanel = redraw;
+        redraw();
+      });
+    });
+  }
+
+  private overlay(screen: Screen, { columns }: Size): ReturnType<Overlay> {
+    // Above Codex's first row there may be shell history, which could not be drawn again.
+    const first = this.display.mirror.alternate ? 0 : Math.max(0, screen.rows.findIndex(Boolean));
+    if (this.status) return placeStatus(screen, first, statusLines(this.status, columns));
+    const composer = readComposer(screen);
+    if (this.note) {
+      const { message, tone } = this.note;
+      const style = tone === 'busy' ? 'dim' : tone;
+      const lines = wrap(message, columns - 3, style).map((line, i): Line => [[i > 0 ? '  ' : tone === 'warning' ? '■ ' : '• ', style ?? 'accent'], ...line]);
+      if (composer && composer.top - lines.length >= first) return { y: composer.top - lines.length, lines };
+      return composer || tone === 'warning' ? { y: composer ? composer.bottom + 1 : first, lines } : undefined;
+    }
+    const names = composer && !composer.side ? completionsOf(composer.text) : [];
+    if (names.length === 0) return undefined;
+    const lines = names.map((name): Line => ['  ', [name.padEnd(9), 'accent'], [` ${COMMANDS[name]}`, 'dim']]);
+    // Codex's own list lies above the composer, and leaves the footer free.
+    const below = screen.rows.findIndex((row, y) => y > composer!.bottom && row !== '');
+    return { y: below < 0 ? composer!.bottom + 1 : below, lines };
+  }
+}
+
+function statusLines(rows: [string, string][], columns: number): Line[] {
+  const lines = rows.flatMap(([label, value]) =>
+    wrap(value, columns - LABEL_COLUMNS - 3).map((line, i): Line => [[(label && i === 0 ? `${label}:` : '').padEnd(LABEL_COLUMNS), 'dim'], ...line]),
+  );
+  return [[], ...indent(lines), []];
+}
+
+/** Right above Codex's own status if that leaves room, and otherwise wherever the least of it is hidden. */
+function placeStatus({ rows }: Screen, first: number, lines: Line[]): ReturnType<Overlay> {
+  const heading = rows.findLastIndex(row => />_ (Session status|OpenAI Codex)/.test(row));
+  const above = heading - lines.length - Number(rows[heading - 1]?.startsWith('╭') ?? false);
+  return { y: Math.max(first, above), lines: above >= first ? lines : lines.slice(1, -1) };
+}

@@ -1,0 +1,83 @@
+import { Pty, type Exit, type Size } from '../terminal/pty.js';
+import { terminalSize } from '../terminal/tty.js';
+import type { Argument } from './arguments.js';
+import { commandLine, tuiFlags, type Launch } from './launch.js';
+
+const EXIT_PATIENCE_MS = 3000;
+
+/** The Codex TUI in its PTY. To the rest of codexr it stays the same across a restart. */
+export class TuiProcess {
+  readonly exited: Promise<Exit>;
+  args: Argument[];
+  private pty: Pty | undefined;
+  private finish!: (exit: Exit) => void;
+  private listener: ((bytes: Buffer) => void) | undefined;
+  private replacing = false;
+
+  constructor(
+    readonly launch: Launch,
+    private readonly hookFlags: string[],
+    private readonly size: () => Size = terminalSize,
+  ) {
+    this.exited = new Promise(resolve => (this.finish = resolve));
+    this.args = launch.args;
+  }
+
+  listen(listener: (bytes: Buffer) => void): void {
+    this.listener = listener;
+    this.pty?.listen(listener);
+  }
+
+  write(bytes: Buffer): void {
+    this.pty?.write(bytes);
+  }
+
+  resize(size: Size): void {
+    this.pty?.resize(size);
+  }
+
+  signal(signal: NodeJS.Signals): void {
+    this.pty?.kill(signal);
+  }
+
+  /** Codex stays stopped for as long as `task` runs. */
+  async whileStopped(task: () => Promise<void>): Promise<void> {
+    this.signal('SIGSTOP');
+    try {
+      await task();
+    } finally {
+      this.signal('SIGCONT');
+    }
+  }
+
+  /** Asks Codex to end, and insists if it does not. */
+  async stop(signal: NodeJS.Signals): Promise<void> {
+    const { pty } = this;
+    if (!pty) return this.finish({ code: 1 });
+    const timer = setTimeout(() => pty.kill('SIGKILL'), EXIT_PATIENCE_MS);
+    pty.kill(signal);
+    await pty.exited;
+    clearTimeout(timer);
+  }
+
+  /** `between` runs while no Codex does. */
+  async restart(args: Argument[], between: () => Promise<void>): Promise<void> {
+    this.replacing = true;
+    await this.stop('SIGTERM');
+    await between();
+    [this.args, this.replacing] = [args, false];
+    this.start();
+  }
+
+  start(): void {
+    const { codex } = this.launch;
+    const args = commandLine(this.args, [...tuiFlags(this.launch, this.args), ...this.hookFlags]);
+    const pty = new Pty(codex.program, [...codex.args, ...args], codex.env, this.size());
+    this.pty = pty;
+    if (this.listener) pty.listen(this.listener);
+    void pty.exited.then(exit => {
+      this.pty = undefined;
+      if (!this.replacing) this.finish(exit);
+    });
+  }
+}

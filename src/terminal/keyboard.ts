@@ -1,0 +1,73 @@
+import { KeyDecoder, type Key } from './keys.js';
+
+export interface KeyRoutes {
+  forward(bytes: Buffer): void;
+  /** 'forward' sends the key on. A task holds it, and every key behind it, until the task ends. */
+  route(key: Key, next: Key | undefined): 'forward' | (() => Promise<void>);
+  failed(error: unknown): void;
+}
+
+/** Delivers each key exactly once and in order: to the program, or to whoever has taken the keyboard. */
+export class Keyboard {
+  /** While keys are held, a key for which this returns true has been dealt with. */
+  intercept: ((key: Key) => boolean) | undefined;
+  private readonly decoder = new KeyDecoder();
+  private queue: Key[] = [];
+  private holds = 0;
+  private taker: ((key: Key) => void) | undefined;
+  private timer: NodeJS.Timeout | undefined;
+
+  constructor(private readonly routes: KeyRoutes) {}
+
+  receive(bytes: Buffer): void {
+    clearTimeout(this.timer);
+    this.enqueue(this.decoder.push(bytes));
+    const { patience } = this.decoder;
+    if (patience !== undefined) this.timer = setTimeout(() => this.enqueue(this.decoder.flush()), patience);
+  }
+
+  /** Gives all keys, those typed ahead included, to `taker` until the returned function is called. */
+  take(taker: (key: Key) => void): () => void {
+    this.taker = taker;
+    queueMicrotask(() => this.dispatch());
+    return () => {
+      this.taker = undefined;
+      queueMicrotask(() => this.dispatch());
+    };
+  }
+
+  /** Keys wait while `task` runs. */
+  hold(task: () => Promise<void>): void {
+    this.holds++;
+    void task()
+      .catch((error: unknown) => this.routes.failed(error))
+      .finally(() => {
+        this.holds--;
+        this.dispatch();
+      });
+  }
+
+  private enqueue(keys: Key[]): void {
+    for (const key of keys) {
+      const diverted = this.holds > 0 || this.taker !== undefined;
+      // The program is waiting for the terminal's answers, whatever we are doing.
+      if (diverted && key.name === 'report') this.routes.forward(Buffer.from(key.bytes, 'latin1'));
+      else if (!diverted || this.taker || !this.intercept?.(key)) this.queue.push(key);
+    }
+    this.dispatch();
+  }
+
+  private dispatch(): void {
+    let [at, bytes] = [0, ''];
+    let task: (() => Promise<void>) | undefined;
+    while (!task && at < this.queue.length && (this.taker || this.holds === 0)) {
+      const key = this.queue[at++]!;
+      const route = this.taker ? this.taker(key) : this.routes.route(key, this.queue[at]);
+      if (route === 'forward') bytes += key.bytes;
+      else if (route) task = route;
+    }
+    this.queue = this.queue.slice(at);
+    if (bytes) this.routes.forward(Buffer.from(bytes, 'latin1'));
+    if (task) this.hold(task);
+  }
+}

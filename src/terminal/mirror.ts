@@ -1,0 +1,129 @@
+import { createRequire } from 'node:module';
+import type * as Unicode11 from '@xterm/addon-unicode11';
+import type * as Xterm from '@xterm/headless';
+import type { Size } from './pty.js';
+
+const require = createRequire(import.meta.url);
+
+const [CURSOR_VISIBLE, ALTERNATE_SCREEN, SYNCHRONIZED] = [25, 1049, 2026];
+// Mouse, focus and paste reports, and whatever else would confuse the shell if a dying program left it on.
+const MODES_TO_RESET = [SYNCHRONIZED, 1, 1000, 1002, 1003, 1004, 1006, 1007, 1015, 2004, 2031];
+
+export interface Screen {
+  rows: string[];
+  cursor: { x: number; y: number; visible: boolean };
+  /** A row from a column on. `solid` blanks dim cells, which is how placeholders are drawn. */
+  text(y: number, from: number, solid?: boolean): string;
+}
+
+/** A model of what the program has drawn. It answers no query: that is for the real terminal alone. */
+export class Mirror {
+  private readonly terminal: Xterm.Terminal;
+  private readonly modes = new Set([CURSOR_VISIBLE]);
+  /** Kitty keyboard modes pushed on the main and on the alternate screen. */
+  private readonly keyboardDepth = [0, 0];
+  private unparsed = 0;
+  private cached: Screen | undefined;
+
+  constructor({ columns, rows }: Size) {
+    const { Terminal } = require('@xterm/headless') as typeof Xterm;
+    const { Unicode11Addon } = require('@xterm/addon-unicode11') as typeof Unicode11;
+    this.terminal = new Terminal({ cols: columns, rows, scrollback: 0, allowProposedApi: true, logLevel: 'off' });
+    this.terminal.loadAddon(new Unicode11Addon());
+    this.terminal.unicode.activeVersion = '11';
+    this.observe('?', 'h', modes => modes.forEach(mode => this.modes.add(mode)));
+    this.observe('?', 'l', modes => modes.forEach(mode => this.modes.delete(mode)));
+    this.observe('>', 'u', () => this.pushKeyboard(1));
+    this.observe('<', 'u', ([count]) => this.pushKeyboard(-(count || 1)));
+  }
+
+  /** All output is parsed, and it ends between two frames. */
+  get settled(): boolean {
+    return this.unparsed === 0 && !this.modes.has(SYNCHRONIZED);
+  }
+
+  get alternate(): boolean {
+    return this.modes.has(ALTERNATE_SCREEN);
+  }
+
+  get size(): Size {
+    return { columns: this.terminal.cols, rows: this.terminal.rows };
+  }
+
+  get screen(): Screen {
+    const buffer = this.terminal.buffer.active;
+    return (this.cached ??= {
+      rows: Array.from({ length: this.terminal.rows }, (_, y) => buffer.getLine(buffer.baseY + y)?.translateToString().trimEnd() ?? ''),
+      cursor: { x: buffer.cursorX, y: buffer.cursorY, visible: this.modes.has(CURSOR_VISIBLE) },
+      text: (y, from, solid) => this.cells(y, cell => (solid && cell.isDim() ? ' ' : cell.getChars() || ' '), from).trimEnd(),
+    });
+  }
+
+  write(bytes: Buffer, parsed: () => void): void {
+    this.unparsed++;
+    this.terminal.write(bytes, () => {
+      this.unparsed--;
+      this.cached = undefined;
+      parsed();
+    });
+  }
+
+  resize({ columns, rows }: Size): void {
+    this.terminal.resize(columns, rows);
+    this.cached = undefined;
+  }
+
+  /** The bytes that draw a row as it stands. */
+  paintRow(y: number): string {
+    let current = '';
+    const painted = this.cells(y, cell => {
+      const style = styleOf(cell);
+      const change = style === current ? '' : `\x1b[0${style}m`;
+      current = style;
+      return change + (cell.getChars() || ' ');
+    });
+    return `${current ? painted : painted.trimEnd()}\x1b[0m`;
+  }
+
+  /** The bytes that undo every mode still on. */
+  resetSequence(): string {
+    const pop = (depth = 0): string => (depth > 0 ? `\x1b[<${depth}u` : '');
+    const modes = MODES_TO_RESET.filter(mode => this.modes.has(mode)).map(mode => `\x1b[?${mode}l`).join('');
+    const screen = this.alternate ? `${pop(this.keyboardDepth[1])}\x1b[?${ALTERNATE_SCREEN}l` : '';
+    const reset = modes + screen + pop(this.keyboardDepth[0]) + (this.modes.has(CURSOR_VISIBLE) ? '' : '\x1b[?25h');
+    return reset && `${reset}\x1b[>4m\x1b[0m\x1b[0 q`;
+  }
+
+  private cells(y: number, draw: (cell: Xterm.IBufferCell) => string, from = 0): string {
+    const buffer = this.terminal.buffer.active;
+    const [line, cell] = [buffer.getLine(buffer.baseY + y), buffer.getNullCell()];
+    let text = '';
+    for (let x = from; x < this.terminal.cols && line?.getCell(x, cell); x++) if (cell.getWidth() > 0) text += draw(cell);
+    return text;
+  }
+
+  private pushKeyboard(count: number): void {
+    const screen = Number(this.alternate);
+    this.keyboardDepth[screen] = Math.max(0, this.keyboardDepth[screen]! + count);
+  }
+
+  private observe(prefix: string, final: string, observer: (parameters: number[]) => void): void {
+    this.terminal.parser.registerCsiHandler({ prefix, final }, parameters => {
+      observer(parameters.flat());
+      return false;
+    });
+  }
+}
+
+function styleOf(cell: Xterm.IBufferCell): string {
+  const flags = [[1, cell.isBold()], [2, cell.isDim()], [3, cell.isItalic()], [4, cell.isUnderline()], [7, cell.isInverse()], [9, cell.isStrikethrough()]];
+  const colour = (layer: number, isRgb: boolean, isPalette: boolean, value: number): string => {
+    if (isRgb) return `;${layer};2;${value >> 16};${(value >> 8) & 255};${value & 255}`;
+    return isPalette ? `;${layer};5;${value}` : '';
+  };
+  return (
+    flags.map(([code, on]) => (on ? `;${code}` : '')).join('') +
+    colour(38, cell.isFgRGB(), cell.isFgPalette(), cell.getFgColor()) +
+    colour(48, cell.isBgRGB(), cell.isBgPalette(), cell.getBgColor())
+  );
+}

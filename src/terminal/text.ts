@@ -1,0 +1,45 @@
+/** Attributes and the terminal's own palette only, so that it reads on light and dark themes alike. */
+const STYLES = {
+  bold: { colour: '1', plain: '1' },
+  dim: { colour: '2', plain: '2' },
+  selected: { colour: '1;7', plain: '1;7' },
+  accent: { colour: '36', plain: '1' },
+  added: { colour: '32', plain: '' },
+  removed: { colour: '31', plain: '' },
+  warning: { colour: '35', plain: '1' },
+};
+
+export type Style = keyof typeof STYLES;
+export type Span = string | [text: string, style: Style | undefined];
+export type Line = Span[];
+
+export const textOf = (span: Span): string => (typeof span === 'string' ? span : span[0]);
+export const styleOf = (span: Span): Style | undefined => (typeof span === 'string' ? undefined : span[1]);
+
+/** Control characters, and marks that reorder text, become visible signs: they would otherwise act on the terminal. */
+export function printable(text: string): string {
+  return text.replace(/[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu, character => {
+    const code = character.charCodeAt(0);
+    return code < 32 ? String.fromCharCode(0x2400 + code) : '\ufffd';
+  });
+}
+
+export const oneLine = (text: string): string => text.trim().replace(/\s+/g, ' ');
+
+/** The only way from text to escape sequences. */
+export function paint(line: Line, styled = true): string {
+  const palette = process.env.NO_COLOR ? 'plain' : 'colour';
+  const painted = line.map(span => {
+    const style = styled ? styleOf(span) : undefined;
+    const code = style && STYLES[style][palette];
+    return code ? `\x1b[${code}m${printable(textOf(span))}\x1b[0m` : printable(textOf(span));
+  });
+  return painted.join('');
+}
+
+/** One line of a unified diff, given as bytes. */
+export function diffLine(bytes: string): Line {
+  const text = Buffer.from(bytes, 'latin1').toString().replaceAll('\t', '    ');
+  if (/^(diff --git |--- "?(a\/|\/dev\/null)|\+\+\+ "?(b\/|\/dev\/null))/.test(text)) return [[text, 'bold']];
+  return [[text, ({ '+': 'added', '-': 'removed', '@': 'accent' } as const)[text.charAt(0)]]];
+}
