@@ -3,7 +3,7 @@ import unicode11 from '@xterm/addon-unicode11';
 import xterm from '@xterm/headless';
 import pty from 'node-pty';
 
-const PATIENCE_MS = 30_000;
+const PATIENCE_MS = Number(process.env.P ?? 30_000);
 const POLL_MS = 10;
 
 export interface TerminalOptions {
@@ -124,7 +124,7 @@ export class Terminal {
     this.child.resize(columns, rows);
   }
 
-  async close(signal = 'SIGTERM'): Promise<void> {
+  async close(signal = 'SIGHUP'): Promise<void> {
     if (!this.exit) this.child.kill(signal);
     await this.until(() => this.exit);
   }

@@ -95,7 +95,7 @@ export class AppServer {
   }
 
   private fail(reason: string): void {
-    this.failure ??= new CodexrError('codex-failed', `Codex's app-server is unavailable: ${reason}`, { hint: 'Run `codexr snapshots doctor`.' });
+    this.failure ??= new CodexrError('codex-failed', `Codex's app-server is unavailable: ${reason}`, { hint: '/rewind --code needs none. Run `codexr snapshots doctor` for more.' });
     this.deliver(this.failure);
   }
 }

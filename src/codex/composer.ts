@@ -6,7 +6,7 @@ export interface Composer {
   /** The rows it spans, with the rules around it if there are any. */
   top: number;
   bottom: number;
-  vimNormal: boolean;
+  vim: 'normal' | 'insert' | undefined;
   /** It belongs to a side conversation. */
   side: boolean;
 }
@@ -41,7 +41,7 @@ export function readComposer(screen: Screen): Composer | undefined {
     text: (rowAt(first)!.startsWith('!') ? '!' : '') + lines.join('\n'),
     top: first - Number(ruled),
     bottom: last + Number(ruled),
-    vimNormal: /\bNORMAL\b|Vim: Normal/.test(footer),
+    vim: /\bNORMAL\b|Vim: Normal/.test(footer) ? 'normal' : /\bINSERT\b|Vim: Insert/.test(footer) ? 'insert' : undefined,
     side: left > 0 || /\bSide from\b/.test(footer),
   };
 }

@@ -46,7 +46,8 @@ export function shellPaths(script: string, cwd: string, depth = 0): string[] {
     if (type === 'Subshell') state = { cwd: state.cwd, variables: new Map(state.variables) };
     if (type === 'For') state.variables.set((node as For).name.value, ((node as For).wordlist ?? []).flatMap(word => expandWord(word, state)));
     if (type === 'Redirect') found.push(...redirected(node as Redirect, state));
-    for (const child of Object.values(node)) visit(child, state);
+    // A word parses its parts only when asked.
+    for (const child of type === 'Word' ? [(node as Word).parts] : Object.values(node)) visit(child, state);
     if (type === 'Command') for (const path of run(node as Command, state, depth)) found.push(path);
   };
   const state: ShellState = { cwd, variables: new Map() };

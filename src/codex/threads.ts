@@ -66,8 +66,8 @@ export class Threads {
   }
 
   /** Codex refuses while a writer still holds the thread, which the TUI does for a moment after leaving it. */
-  async archive(threadId: string): Promise<void> {
-    const deadline = Date.now() + WRITER_PATIENCE_MS;
+  async archive(threadId: string, patienceMs = WRITER_PATIENCE_MS): Promise<void> {
+    const deadline = Date.now() + patienceMs;
     while (currentRollout(this.home, threadId)?.archived === false) {
       try {
         return await this.warm().call('thread/archive', { threadId });

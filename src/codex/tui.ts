@@ -1,4 +1,5 @@
 import fs from 'node:fs';
+import { pathToFileURL } from 'node:url';
 import { CodexrError } from '../errors.js';
 import type { Display } from '../terminal/display.js';
 import { PASTE_END, PASTE_START } from '../terminal/keys.js';
@@ -34,9 +35,9 @@ export class Tui {
   }
 
   /** Takes out a one-line command. Ctrl-C would do, but would leave it in Codex's history. */
-  async eraseCommand({ text, vimNormal }: Composer): Promise<void> {
+  async eraseCommand({ text, vim }: Composer): Promise<void> {
     const room = text.length + 8;
-    this.type(vimNormal ? 'dd' : '\x7f'.repeat(room) + '\x1b[3~'.repeat(room));
+    this.type(vim === 'normal' ? 'dd' : '\x7f'.repeat(room) + '\x1b[3~'.repeat(room));
     await this.waitFor(() => this.composer?.text === '' || showsDialog(this.display.mirror.screen), ECHO_MS, 'clear its composer');
   }
 
@@ -74,11 +75,19 @@ export class Tui {
     await this.waitFor(isShown, SWITCH_MS, 'open the conversation');
   }
 
+  /** `/vim` does not outlast a switch of thread. */
+  async keepVimMode(): Promise<void> {
+    await this.emptyComposer();
+    if (this.composer!.vim) return;
+    await this.runCommand('/vim');
+    await this.waitFor(() => this.composer?.vim !== undefined, ECHO_MS, 'return to vim mode');
+  }
+
   /** Puts a prompt into the composer, unsent, in such a way that Enter would send what was sent before. */
   async offer({ text, images, isCommand }: Prompt): Promise<void> {
     await this.emptyComposer();
     const escaped = !isCommand && /^[/!]/.test(text) ? ` ${text}` : text;
-    const unplaced = images.filter(path => fs.existsSync(path));
+    const unplaced = images.filter(path => fs.existsSync(path)).map(path => pathToFileURL(path).href);
     for (const [i, piece] of escaped.split(/\[Image #\d+\] ?/).entries()) {
       if (i > 0 && unplaced.length > 0) this.paste(unplaced.shift()!);
       if (piece) this.paste(piece);

@@ -1,4 +1,5 @@
 import type { Rollout } from '../codex/rollout.js';
+import { CodexrError } from '../errors.js';
 import type { Section } from '../terminal/dialog.js';
 import type { PlannedPath } from '../workspace/plan.js';
 import type { RestoreRequest } from '../workspace/restore.js';
@@ -54,7 +55,8 @@ export async function stopTurn({ tui, ui, follower, recorder }: Session, verb: s
     if ((await ui.ask({ title: 'A turn is still running', choices: [`Interrupt it, then ${verb}`] })) === undefined) return false;
     await tui.interrupt();
   }
-  await follower.refresh();
+  const conversation = await follower.refresh();
+  if (!tui.title.thread && conversation?.transcript.running) throw new CodexrError('usage', `Interrupt the running turn first, then ${verb}`);
   await recorder.settled();
   return true;
 }

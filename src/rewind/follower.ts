@@ -21,6 +21,8 @@ export class Follower {
   /** Threads that a rewind has left. What still runs in them may not touch a file. */
   readonly retired = new Set<string>();
   private shown: string | undefined;
+  /** Until the title names a thread, the latest one whose hook was heard counts as shown. */
+  private titled = false;
   /** Turns from before this time are history, not news. */
   private since = Date.now();
   private lastMain: Rollout | undefined;
@@ -43,8 +45,8 @@ export class Follower {
 
   /** `thread` may be the start of an id. */
   show(thread: string): Promise<Rollout | undefined> {
-    if (this.shown !== undefined) this.since = Date.now();
-    this.shown = thread;
+    if (this.titled) this.since = Date.now();
+    [this.shown, this.titled] = [thread, true];
     for (const id of this.retired) if (id.startsWith(thread)) this.retired.delete(id);
     for (const [id, rollout] of this.rollouts) {
       if (rollout.transcript.running || rollout === this.lastMain) continue;
@@ -73,7 +75,7 @@ export class Follower {
   async onHook(call: HookCall): Promise<boolean> {
     if (this.retired.has(call.session_id)) return false;
     this.hooked.add(call.session_id);
-    this.shown ??= call.session_id;
+    if (!this.titled) this.shown = call.session_id;
     const { site, turn } = await this.serial(() => this.placeCall(call)).catch((error: unknown) => {
       this.host.warn(error);
       return { site: this.siteOf(undefined, call.session_id), turn: call.turn_id };

@@ -58,7 +58,7 @@ export class Recorder {
 
   /** A failure here is met again by the next snapshot, where the user gets a say. */
   async warm(site: Site): Promise<void> {
-    await Promise.allSettled([this.covers(site).then(async covered => covered && this.engine.warm(site.place))]);
+    await Promise.allSettled([this.covers(site).then(async covered => covered && this.engine.warm(site.place).then(() => this.engine.saveCache()))]);
   }
 
   /** The Enter barrier. `sweep` is for work that no hook will hold, and so cannot wait for a recheck. */

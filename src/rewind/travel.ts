@@ -8,6 +8,8 @@ import type { RestoreRequest } from '../workspace/restore.js';
 import { settleMove, withMoveJournal, type Move } from './move-journal.js';
 import type { Session } from './session.js';
 
+const LET_GO_MS = 1000;
+
 export interface Journey {
   from: Rollout;
   /** Without it the conversation stays. */
@@ -23,16 +25,23 @@ export interface Arrival {
 }
 
 /** Moves the conversation and the files together: both arrive, or both stay. */
-export async function travel(session: Session, { from, to, files, undoes }: Journey): Promise<Arrival> {
+export async function travel(session: Session, journey: Journey): Promise<Arrival> {
+  const vim = session.tui.composer?.vim;
+  const arrival = await moveBoth(session, journey);
+  if (vim) await session.tui.keepVimMode();
+  return arrival;
+}
+
+async function moveBoth(session: Session, { from, to, files, undoes }: Journey): Promise<Arrival> {
   const { engine, follower, layout, threads, tui } = session;
-  const restart = (await follower.agentsRunning(from)) > 0;
+  const hasAgents = (await follower.agentsRunning(from)) > 0;
   await tui.stopBackgroundCommands();
-  const show = async (thread: string): Promise<void> => {
+  const show = async (thread: string, restart = hasAgents): Promise<void> => {
     await tui.switchTo(thread, from, { restart });
     if (restart) follower.forgetAgents();
   };
   if (!to) {
-    if (restart) await show(from.id);
+    if (hasAgents) await show(from.id);
     return engine.restore(files!, { thread: from.id, undoes });
   }
 
@@ -47,7 +56,10 @@ export async function travel(session: Session, { from, to, files, undoes }: Jour
       await show(move.to);
       const fields = { id: move.id, thread: move.to, from: from.id, undoes };
       const moving = files ? engine.restore(files, fields).then(outcome => (paths = outcome.paths)) : engine.recordMove(roots, fields);
-      for (const result of await Promise.allSettled([moving, threads.archive(from.id)])) if (result.status === 'rejected') throw result.reason;
+      const [moved, archived] = await Promise.allSettled([moving, threads.archive(from.id, LET_GO_MS)]);
+      if (moved.status === 'rejected') throw moved.reason;
+      // The TUI never lets go of some threads, such as one that ran /review.
+      if (archived.status === 'rejected') await show(move.to, true).then(() => threads.archive(from.id));
       if (undoes) await threads.discardFork(from.id);
     });
     return { paths };

@@ -16,7 +16,7 @@ export const OBSTACLES: Record<Obstacle, string> = {
   special: 'not a regular file',
   'too-large': 'over 16 MB',
   'over-budget': 'beyond 50,000 files or 1 GB',
-  'too-deep': 'path too long',
+  'too-deep': 'path too long or too deep',
   unreadable: 'unreadable',
   blocked: 'something that must stay is in its place',
   'changed-meanwhile': 'changed during the restore',

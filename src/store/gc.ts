@@ -32,6 +32,8 @@ export async function collectGarbage(store: Store, choose: () => Set<string>, pr
     const { index, writer } = store.objects;
 
     const stale = packsToRewrite(store, live);
+    // The pack that this process was appending to may be one of those.
+    writer.abandon();
     for (let row = 0; row < index.count; row++) {
       if (!live[row] || !stale.has(index.locate(row).block.pack)) continue;
       const hash = index.hashAt(row);

@@ -74,6 +74,10 @@ export class Trees {
 
   /** Every path that differs, parents first. It does not descend where either side is unknown. */
   diff(before: Hash, after: Hash): Change[] {
+    return before === after ? [] : this.diffBelow({ path: '', before: topOf(before), after: topOf(after) });
+  }
+
+  diffBelow(top: Change): Change[] {
     const changes: Change[] = [];
     const visit = (parent: Change): void => {
       for (const change of this.compare(parent)) {
@@ -81,7 +85,7 @@ export class Trees {
         if (change.before.kind !== 'unknown' && change.after.kind !== 'unknown') visit(change);
       }
     };
-    if (before !== after) visit({ path: '', before: topOf(before), after: topOf(after) });
+    visit(top);
     return changes;
   }
 

@@ -134,11 +134,13 @@ export class Display {
 
   /** Leaves the terminal fit for a shell, however the program ended. */
   async reset(): Promise<void> {
-    this.overlay = undefined;
     this.uncover();
     await new Promise<void>(resolve => this.mirror.write(Buffer.alloc(0), resolve));
     this.out(this.erase + (this.frameOpen ? END_FRAME : ''));
     [this.erase, this.frameOpen] = ['', false];
-    this.show(Buffer.from(this.mirror.resetSequence()));
+    const sequence = Buffer.from(this.mirror.resetSequence());
+    this.out(sequence);
+    // What the program left on the mirror must not pass for the screen of the next one.
+    await new Promise<void>(resolve => this.mirror.write(Buffer.concat([sequence, Buffer.from('\x1b[2J')]), resolve));
   }
 }

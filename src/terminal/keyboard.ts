@@ -1,9 +1,11 @@
 import { KeyDecoder, type Key } from './keys.js';
 
+/** A task holds the key, and every key behind it, until the task ends. */
+export type Route = 'forward' | 'drop' | (() => Promise<void>);
+
 export interface KeyRoutes {
   forward(bytes: Buffer): void;
-  /** 'forward' sends the key on. A task holds it, and every key behind it, until the task ends. */
-  route(key: Key, next: Key | undefined): 'forward' | (() => Promise<void>);
+  route(key: Key, next: Key | undefined): Route;
   failed(error: unknown): void;
 }
 
@@ -64,7 +66,7 @@ export class Keyboard {
       const key = this.queue[at++]!;
       const route = this.taker ? this.taker(key) : this.routes.route(key, this.queue[at]);
       if (route === 'forward') bytes += key.bytes;
-      else if (route) task = route;
+      else if (typeof route === 'function') task = route;
     }
     this.queue = this.queue.slice(at);
     if (bytes) this.routes.forward(Buffer.from(bytes, 'latin1'));

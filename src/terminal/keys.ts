@@ -25,7 +25,7 @@ const SEQUENCE_WAIT_MS = 500;
 const WHOLE = /\x1b\[[0-?]*[ -/]*[@-~]|\x1bO[@-~]|\x1b[\]P_][^\x07\x1b]*(?:\x07|\x1b\\)|[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}/y;
 const UNFINISHED = /(?:\x1b(?:\[[0-?]*[ -/]*|O|[\]P_][^\x07\x1b]*\x1b?)?|[\xc2-\xf4][\x80-\xbf]{0,2})$/y;
 const ALT_KEY = /\x1b[^\x1b\x80-\xff]/y;
-const REPORT = /^\x1b(?:\[(?:[?>].*|[\d;]*[IORnt])|[\]P_].+)$/s;
+const REPORT = /^\x1b(?:\[(?:[?>].*|[\d;]*(?:[IORnt]|\$y))|[\]P_].+)$/s;
 const CSI_KEY = /^\x1b[[O](\d*)(?::[\d:]*)?(?:;(\d*)(?::(\d))?)?(?:;([\d:]*))?([A-Za-z~])$/;
 
 const BY_CODE: Record<number, KeyName> = { 8: 'backspace', 9: 'tab', 13: 'enter', 27: 'escape', 127: 'backspace', 57414: 'enter' };
@@ -100,7 +100,9 @@ function identify(bytes: string): Omit<Key, 'bytes'> {
   const [, code = '', modifiers, event, text, final = ''] = CSI_KEY.exec(bytes) ?? [];
   if (event === '3') return { name: 'passive' };
   const held = (Number(modifiers || 1) - 1) & ~LOCKS;
-  const key = final === 'u' ? kittyKey(Number(code), held, text) : { name: held === 0 ? (final === '~' ? BY_TILDE[code] : BY_FINAL[final]) : undefined };
+  // xterm's modifyOtherKeys puts the key's code last.
+  const point = final === 'u' ? code : final === '~' && code === '27' ? text : undefined;
+  const key = point ? kittyKey(Number(point), held, text) : { name: held === 0 ? (final === '~' ? BY_TILDE[code] : BY_FINAL[final]) : undefined };
   return { ...key, name: key.name ?? 'other', repeat: event === '2' };
 }
 

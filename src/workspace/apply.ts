@@ -37,6 +37,7 @@ class Application {
   private readonly staged = new Map<BytePath, BytePath>();
   private readonly skipped = new Set<BytePath>();
   private readonly touched = new Set<BytePath>();
+  private readonly chmodded: BytePath[] = [];
   private readonly syncing: Promise<unknown>[] = [];
 
   constructor(
@@ -60,7 +61,8 @@ class Application {
       for (const temporary of this.staged.values()) removeFile(onDisk(temporary));
     }
     await this.each(changes.toReversed(), 'Setting modes', change => this.setFolderMode(change));
-    for (const path of this.touched) await this.sync(() => syncPath(onDisk(path)));
+    // A folder that was touched on the way may be a link by now.
+    for (const path of [...[...this.touched].filter(folder => this.folders.isReal(folder)), ...this.chmodded]) await this.sync(() => syncPath(onDisk(path)));
     await this.awaitSyncs(0);
     return [...this.skipped];
   }
@@ -76,8 +78,8 @@ class Application {
     for (const change of changes) {
       const now = this.folders.holds(change.path) ? await probe(change.path, ABSENT, 0) : ABSENT;
       if (!alike(now, change.after)) todo.push(change);
-      // What that attempt did may not be durable yet.
-      else for (const path of [parentOf(change.path), ...(isModeChange(change) ? [change.path] : [])]) this.touched.add(path);
+      // What that attempt did may not be durable yet. Every folder on the way is synced again too.
+      else if (isModeChange(change)) this.chmodded.push(change.path);
     }
     return todo;
   }
@@ -131,7 +133,7 @@ class Application {
     if (!alike(now, expected)) return void (alike(now, after) || this.skipped.add(path));
     if (isModeChange(change)) {
       disk.chmod(onDisk(path), (after as FileEntry).mode);
-      return void this.touched.add(path);
+      return void this.chmodded.push(path);
     }
     this.open(parentOf(path));
     if (after.kind === 'folder') {
@@ -157,7 +159,7 @@ class Application {
 
   /** Makes a read-only folder of ours writable for the time being. */
   private open(folder: BytePath): BytePath {
-    if (this.touched.has(folder) && this.job.scannedAt !== undefined) return folder;
+    if (this.touched.has(folder)) return folder;
     this.touched.add(folder);
     const stat = statOf(folder);
     if (stat && this.uid !== 0 && stat.uid === this.uid && (stat.mode & OWNER_ALL) !== OWNER_ALL) {

@@ -1,10 +1,10 @@
 import type { Stats } from 'node:fs';
 import type { Reason } from '../store/entry.js';
-import { isWithin, type BytePath } from '../store/paths.js';
+import { isWithin, namesOf, type BytePath } from '../store/paths.js';
 import { isInRepository, Repository } from './git.js';
 import { gitIgnoreRules, snapshotIgnoreRules, type IgnoreRules } from './ignore-rules.js';
 import { Pins } from './pins.js';
-import { BUILD_FOLDERS, CACHE_MARKERS, DEPENDENCY_FOLDERS, isGitName, statOf, type Scope } from './scope.js';
+import { BUILD_FOLDERS, CACHE_MARKERS, DEEPEST, DEPENDENCY_FOLDERS, isGitName, statOf, type Scope } from './scope.js';
 
 /** What a folder hands down to its entries. */
 export interface Context {
@@ -60,6 +60,7 @@ export class Classifier {
     const barred = this.barred(found);
     const leadsToRoot = this.scope.roots.some(root => isWithin(root, path));
     if (barred && !leadsToRoot) return barred;
+    if (path.length > DEEPEST * 2 && namesOf(path).length > DEEPEST) return 'too-deep';
     if (barred === 'ignored' && this.scope.roots.some(root => isWithin(parent.path, root))) return barred;
     if (this.scope.roots.includes(path) && barred !== 'git' && path !== this.scope.codexHome) return this.rootContext(path);
     if (barred === 'git' || barred === 'codex-home') return { listed: false, excluded: barred, repositories: [] };

@@ -29,6 +29,8 @@ export class History {
   /** When this conversation was working. */
   readonly busy: [from: number, to: number][] = [];
   private readonly trails = new Map<BytePath, Trail>();
+  /** Roots that the conversation left, as they were then. What changed there afterwards was not its doing. */
+  private readonly lastSeen = new Map<BytePath, Entry>();
 
   /** `blind` holds the times of turns that have no snapshots. */
   constructor(
@@ -67,8 +69,11 @@ export class History {
     for (const change of this.trees.diff(from, to)) {
       const { path, before, after } = change;
       const isRevealed = before.kind === 'unknown' && after.kind !== 'unknown' && (pinning || before.reason === 'outside');
-      if (!isRevealed) this.attribute(change, authors);
-      else if (this.trees.lookup(this.target, path).kind === 'unknown') {
+      if (after.kind === 'unknown' && after.reason === 'outside') this.lastSeen.set(path, before);
+      else if (!isRevealed) this.attribute(change, authors);
+      else if (this.lastSeen.has(path)) {
+        for (const unseen of this.trees.diffBelow({ ...change, before: this.lastSeen.get(path)! })) this.attribute(unseen, OUTSIDE);
+      } else if (this.trees.lookup(this.target, path).kind === 'unknown') {
         if (this.trails.has(path) && this.authorOf(path) !== 'outside') this.savedTooLate.set(path, before.reason);
         this.trails.delete(path);
         revealed.push([path, after]);
@@ -79,7 +84,9 @@ export class History {
 
   private attribute({ path, before, after }: Change, authors: number): void {
     const [was, is] = [ownSpec(before), ownSpec(after)];
-    if (was === is) return;
+    // The restore's own scan saves what is in its way. That is no change, and certainly not the user's.
+    const justSaved = authors === OUTSIDE && before.kind === 'unknown' && after.kind === 'file' && before.stamp?.startsWith(`${after.size}-`);
+    if (was === is || justSaved) return;
     const trail = this.trails.get(path) ?? { authors: 0, first: was, earlier: new Map<Spec, number>(), opaque: false };
     this.trails.set(path, trail);
     trail.earlier.set(was, trail.authors);

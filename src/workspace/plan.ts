@@ -122,7 +122,7 @@ export function planRestore(trees: Trees, now: Hash, target: Hash, facts: Facts,
     const reasons = [after, before].flatMap(entry => (entry.kind === 'unknown' ? [entry.reason] : []));
     const reason = reasons[0]!;
     if (reasons.includes('ignored') || !isSelected(path) || facts.ignores(path, after.kind === 'folder')) return;
-    if (isSaved(after)) return reportGap(change, reason);
+    if (isSaved(after)) return reportGap(change, reason === 'outside' ? 'blocked' : reason);
     if (reasons.includes('outside') || reasons.includes('codex-home')) return;
     if (after.kind === 'unknown' && before.kind !== 'absent' && after.stamp === facts.stampOnDisk(path) && (after.stamp || BY_DESIGN.has(reason))) return;
     // Tools leave caches behind all the time, and nothing is lost by their staying.

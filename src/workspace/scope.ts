@@ -35,6 +35,9 @@ export interface Scope {
   env: NodeJS.ProcessEnv;
 }
 
+/** Trees are walked by recursion, and the stack has room for about twice this. */
+export const DEEPEST = 1024;
+
 export const IGNORE_FILE = '.codexsnapignore';
 export const DEPENDENCY_FOLDERS: Set<string> = new Set(['node_modules', 'Pods', '__pycache__']);
 export const CACHE_MARKERS: string[] = ['CACHEDIR.TAG', 'pyvenv.cfg'];

@@ -53,7 +53,9 @@ export class Workspace {
       const scope = { ...this.scope, roots: [...new Set(recorded ? roots : roots.map(canonical))] };
       this.current = { scanner: new Scanner(store, scope, this.options), roots: key, thread };
     }
-    const latest = [...store.snapshots.values()].findLast(belongsTo(store, conversation));
+    // Not one from before a /cd: the folder that was left would stay tracked as a heap of stray paths.
+    const [belongs, here] = [belongsTo(store, conversation), this.current!.scanner.scope.roots];
+    const latest = [...store.snapshots.values()].findLast(snapshot => belongs(snapshot) && snapshot.roots.every(root => here.includes(root)));
     this.inherited = latest ? [latest.after ?? latest.tree] : [];
     return this.current!.scanner;
   }

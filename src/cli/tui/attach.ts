@@ -69,8 +69,12 @@ export async function attach(prepared: Prepared, child: TuiProcess, prompt?: str
   process.stdout.on('resize', () => ui.resized());
   process.on('uncaughtException', error => warn(error));
   child.resize(terminalSize());
-  // The app-server takes as long to start as the rest of the command takes to type.
-  display.onFrame(() => void (!isRemote(launch) && completionsOf(tui.composer?.text ?? '').length === 1 && threads.warm()));
+  display.onFrame(() => {
+    const { composer } = tui;
+    if (composer) watchman.composerSeen();
+    // The app-server takes about as long to start as the rest of the command takes to type.
+    if (composer && !isRemote(launch) && completionsOf(composer.text).length === 1) threads.warm();
+  });
   hooks.channel?.listen(async call => {
     hooksWaiting++;
     const go = await follower.onHook(call);
@@ -84,6 +88,7 @@ export async function attach(prepared: Prepared, child: TuiProcess, prompt?: str
   }
 
   const exit = await child.exited;
+  display.setOverlay(undefined);
   await display.reset();
   process.stdin.pause();
   leaveRawMode();

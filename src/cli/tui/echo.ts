@@ -19,9 +19,8 @@ export class Echo {
 
   constructor(private readonly display: Display) {}
 
-  /** What was last typed begins like a command, which Codex too submits however fast it came. */
-  get isCommand(): boolean {
-    return this.run.startsWith('/');
+  get typed(): string {
+    return Buffer.from(this.run, 'latin1').toString();
   }
 
   sent({ name, bytes, text }: Key): void {
@@ -35,7 +34,7 @@ export class Echo {
   /** The composer once it shows every key sent so far. */
   async composer(): Promise<Composer | undefined> {
     const { display, last } = this;
-    const typed = squeeze(Buffer.from(this.run, 'latin1').toString());
+    const typed = squeeze(this.typed);
     const tail = typed.slice(-TAIL_LENGTH);
     const limit = /^[/!]/.test(typed) ? COMMAND_MS : typed ? TEXT_MS : EDIT_MS;
     const isShown = (): boolean => {

@@ -5,15 +5,16 @@ import { rewind } from '../../rewind/rewind.js';
 import type { Session } from '../../rewind/session.js';
 import { statusRows } from '../../rewind/status.js';
 import type { Display } from '../../terminal/display.js';
-import type { Keyboard } from '../../terminal/keyboard.js';
+import type { Keyboard, Route } from '../../terminal/keyboard.js';
 import type { Key } from '../../terminal/keys.js';
 import { isCancel } from '../../terminal/panel.js';
-import { commandIn, completionsOf, parseRewind } from './commands.js';
+import { commandIn, COMMANDS, completionsOf, parseRewind } from './commands.js';
 import { Echo } from './echo.js';
 import type { ScreenUi } from './screen-ui.js';
 
 // Codex's commands that start a turn.
 const STARTS_WORK = /^\/(init|review|goal|plan|side|btw)\b/;
+const STARTUP_MS = 3000;
 const REFUSAL_MS = 1500;
 const NAVIGATION = new Set(['left', 'right', 'up', 'down', 'passive', 'report']);
 
@@ -33,6 +34,7 @@ export class Router {
   waiting = false;
   /** The last Enter ran `/delete`, so the next one answers its dialog. */
   private deleting = false;
+  private withheld: Key[] = [];
   private readonly echo: Echo;
 
   constructor(
@@ -44,18 +46,21 @@ export class Router {
     this.echo = new Echo(display);
   }
 
-  route(key: Key, next: Key | undefined): 'forward' | (() => Promise<void>) {
+  route(key: Key, next: Key | undefined): Route {
     if (!NAVIGATION.has(key.name)) this.session.ui.dismiss();
     if (key.name === 'ctrl-z' && process.platform !== 'win32') return () => this.host.suspend(key);
-    // With text right behind it, it is part of a paste that the terminal did not bracket. Codex tells those by their timing.
-    if ((key.name === 'enter' || key.name === 'tab') && (next?.name !== 'text' || this.echo.isCommand)) return () => this.submit(key);
+    // With text right behind it, it is part of a paste that the terminal did not bracket. Codex tells those by their timing, but for commands.
+    if ((key.name === 'enter' || key.name === 'tab') && (next?.name !== 'text' || this.echo.typed.startsWith('/'))) return () => this.submit(key);
     this.echo.sent(key);
-    return 'forward';
+    return this.withholds(key) ? 'drop' : 'forward';
   }
 
   private async submit(key: Key): Promise<void> {
     const { session, display } = this;
+    const typed = this.echo.typed;
     const composer = await this.echo.composer();
+    if (!composer && commandIn(typed)) this.refuse(typed.trim());
+    this.release();
     const draft = composer?.text.trimEnd() ?? '';
     const highlighted = composer && draft.startsWith('/') ? highlightedCommand(display.mirror.screen, composer) : undefined;
     const [completion, another] = completionsOf(draft);
@@ -74,12 +79,37 @@ export class Router {
     this.deleting = (highlighted ?? draft) === '/delete';
   }
 
+  /** In an approval each letter is an answer, so what may become one of our commands does not go there yet. */
+  private withholds(key: Key): boolean {
+    if (key.name === 'report' || key.name === 'passive') return false;
+    const { typed } = this.echo;
+    const mayBeOurs = key.name === 'text' && typed !== '' && (commandIn(typed) !== undefined || Object.keys(COMMANDS).some(name => name.startsWith(typed)));
+    const { screen } = this.display.mirror;
+    if (mayBeOurs && this.session.tui.title.working && !screen.cursor.visible && showsDialog(screen)) return this.withheld.push(key) > 0;
+    this.release();
+    return false;
+  }
+
+  /** The Enter is dropped: anywhere but in the composer it could approve, rename or send something. */
+  private refuse(command: string): never {
+    this.withheld = [];
+    if (showsDialog(this.display.mirror.screen)) throw new CodexrError('usage', `Answer or close what Codex is asking first, then type ${command} again`);
+    const hint = 'Snapshots are still taken: use `codexr snapshots restore`, and see `codexr snapshots doctor`.';
+    throw new CodexrError('codex-unsupported', `${command} is unavailable, because codexr does not recognise this screen as Codex's composer`, { hint });
+  }
+
+  private release(): void {
+    for (const key of this.withheld.splice(0)) this.host.send(key);
+  }
+
   private async runCommand(composer: Composer, name: string, words: string[]): Promise<void> {
     const { session, keyboard, display, host } = this;
     if (!host.unavailable) session.threads.warm();
     await session.tui.eraseCommand(composer);
     if (host.unavailable) throw new CodexrError('codex-unsupported', host.unavailable);
     if (composer.side) throw new CodexrError('usage', `${name} does not work in a side conversation`, { hint: 'Close it first.' });
+    // Codex shows its composer before it has opened the thread.
+    await display.until(() => session.tui.title.thread, STARTUP_MS);
     if (name !== '/rewind' && words.length > 0) throw new CodexrError('usage', `${name} takes no arguments`);
     // Codex may ask something of its own on the way, and only the user may answer that.
     keyboard.intercept = key => showsDialog(display.mirror.screen) && (host.send(key), true);

@@ -1,3 +1,4 @@
+import fs from 'node:fs';
 import { homedir } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { TitleState } from '../../codex/title.js';
@@ -8,11 +9,13 @@ import type { Prepared } from '../prepare.js';
 
 // Nothing announces a new rollout, so after a key that may have made one it is looked for, ever more slowly.
 const LOOK_AFTER_MS = [10, 20, 40, 80, 150, 300, 600, 1200, 2400];
+const TITLE_PATIENCE_MS = 3000;
 
 /** Keeps the follower and the engine in step with what Codex shows, and knows what this launch cannot protect. */
 export class Watchman {
   private started = false;
   private warming = false;
+  private fallback: NodeJS.Timeout | undefined;
   private looks = 0;
   private hooksSilent = false;
   private hooksPaused = false;
@@ -24,10 +27,13 @@ export class Watchman {
   ) {}
 
   titleChanged(title: TitleState): void {
-    const { follower, recorder, tui } = this.session;
+    const { engine, follower, recorder, tui } = this.session;
     const before = tui.title;
     tui.title = title;
-    if (title.thread && title.thread !== before.thread) this.switched(title.thread).catch(this.warn);
+    // After /delete Codex moves on to another screen.
+    const left = title.thread === before.thread ? undefined : follower.current;
+    if (left && !fs.existsSync(left.path) && this.prepared.active) engine.freeDeleted().catch(this.warn);
+    if (title.thread && title.thread !== before.thread) follower.show(title.thread).then(() => this.start()).catch(this.warn);
     else if (title.working && !before.working) this.submitted(true);
     else if (before.working && !title.working) {
       this.turnOver().catch(this.warn);
@@ -35,6 +41,11 @@ export class Watchman {
       const unsaved = follower.current ? undefined : [...follower.hooked].find(thread => thread.startsWith(title.thread ?? ' '));
       if (unsaved) void recorder.endAll({ thread: unsaved });
     }
+  }
+
+  /** For a Codex whose title never names a thread. */
+  composerSeen(): void {
+    this.fallback ??= setTimeout(() => void this.start().catch(this.warn), TITLE_PATIENCE_MS).unref();
   }
 
   submitted(inComposer: boolean): void {
@@ -63,13 +74,12 @@ export class Watchman {
     if (recorder.used || !this.warming) await engine.close().then(() => engine.freeDeleted());
   }
 
-  private async switched(thread: string): Promise<void> {
+  /** The first capture waits until Codex has started, so as not to slow that down. */
+  private async start(): Promise<void> {
     const { engine, follower, recorder, ui } = this.session;
     const { active, hooks, notices, settings } = this.prepared;
-    const first = !this.started;
+    if (this.started || !active) return;
     this.started = true;
-    await follower.show(thread);
-    if (!first || !active) return;
     const site = await follower.site();
     const isHome = site.place.roots.some(root => root === '' || root === toBytePath(homedir()));
     const warnings = [

@@ -1,0 +1,126 @@
+import fs from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { codexBin, codexrBin } from '../offline/codex-home.js';
+import type { Terminal } from '../offline/terminal.js';
+import { isUsable, World } from '../offline/world.js';
+import { format, interleave, median, quantile, row, settle } from './measure.js';
+import type { Tree } from './tree.js';
+
+const PROGRAMS = [{ name: 'codexr', program: codexrBin }, { name: 'plain', program: codexBin }];
+// About the quickest that a hosted model begins to answer.
+const THINKING_MS = 400;
+const [KEYS, KEY_PAUSE_MS] = [600, 12];
+const IDLE_MS = 5000;
+
+/** From the key to the output that makes `shown` true. */
+export async function afterKey(terminal: Terminal, key: string, shown: () => unknown): Promise<number> {
+  const [moment, start] = [terminal.moment(shown), performance.now()];
+  terminal.press(key);
+  return (await moment) - start;
+}
+
+/** At a quick typist's pace, then a breath before Enter. */
+export async function type(terminal: Terminal, text: string): Promise<void> {
+  await terminal.until(() => terminal.draft === '');
+  for (const character of text) {
+    terminal.press(character);
+    await sleep(60);
+  }
+  await sleep(150);
+}
+
+export async function benchTui(tree: Tree, rounds: number, shadowCapture: number | undefined): Promise<void> {
+  let [thinking, turn, toEdit] = [0, 0, [] as string[]];
+  const script = (): { shell: string; until(): Promise<void> }[] => [{ shell: `sed -i '$a edited' ${toEdit.map(path => `'${path}'`).join(' ')}`, until: () => sleep(thinking) }];
+  const world = await World.create({ workspace: tree.root, script: () => [...script(), { say: `Finished ${turn}.` }] });
+  try {
+    await benchEcho(world);
+    const launches = await interleave(PROGRAMS, rounds, async ({ program }) => {
+      await settle();
+      const [start, terminal] = [performance.now(), world.open(program, [])];
+      const time = (await terminal.moment(() => isUsable(terminal))) - start;
+      await terminal.close();
+      return time;
+    });
+    row('Launch to a usable composer', launches.codexr!, 'ms', { 'plain Codex': launches.plain });
+
+    const sessions = await Promise.all(PROGRAMS.map(async ({ name, program }) => ({ name, terminal: await world.launch([], { program }) })));
+    const ours = sessions[0]!.terminal;
+    const oneTurn = async ({ terminal }: { terminal: Terminal }): Promise<number> => {
+      [turn, toEdit] = [turn + 1, tree.pick(10)];
+      await type(terminal, 'go');
+      await settle();
+      const time = await afterKey(terminal, '\r', () => terminal.text.includes(`Finished ${turn}.`));
+      await sleep(600);
+      return time;
+    };
+    await interleave(sessions, 1, oneTurn);
+    for (thinking of [THINKING_MS, 0]) {
+      const turns = await interleave(sessions, rounds * 2, oneTurn);
+      row(`Wait added to a one-tool turn, model takes ${thinking} ms`, turns.codexr! - turns.plain!, 'ms', { "shadow git's capture": shadowCapture });
+    }
+
+    const rewinds: number[] = [];
+    for (let round = 0; round < rounds; round++) {
+      await oneTurn(sessions[0]!);
+      const edited = toEdit.map(path => fs.readFileSync(path, 'latin1'));
+      await type(ours, '/rewind 1');
+      rewinds.push(await afterKey(ours, '\r', () => ours.draft === 'go'));
+      if (toEdit.some((path, i) => !edited[i]!.startsWith(fs.readFileSync(path, 'latin1')) || edited[i] === fs.readFileSync(path, 'latin1'))) throw new Error('/rewind did not restore');
+      await ours.clear();
+    }
+    row('`/rewind 1`, Enter to the prompt in the composer', median(rewinds), 'ms', { "plain Codex's launch": launches.plain });
+
+    await sleep(2000);
+    const before = cpuMs(ours.child.pid);
+    await sleep(IDLE_MS);
+    row('Idle CPU', ((cpuMs(ours.child.pid) - before) / IDLE_MS) * 100, '%');
+    row('Peak memory', parseInt(/VmHWM:\s+(\d+)/.exec(fs.readFileSync(`/proc/${ours.child.pid}/status`, 'utf8'))![1]!, 10) / 1024, 'MB');
+
+    const execs = await interleave(PROGRAMS, rounds, async ({ program }) => {
+      toEdit = tree.pick(10);
+      await settle();
+      const start = performance.now();
+      await world.run(['exec', '--skip-git-repo-check', 'go'], { program });
+      return performance.now() - start;
+    });
+    row('`exec` of a one-tool turn', execs.codexr!, 'ms', { 'plain Codex': execs.plain });
+  } finally {
+    await world.close();
+  }
+}
+
+/** Typing begins at once, so with an empty store the first keys meet the first capture. It is repeated until there are enough of those. */
+async function benchEcho(world: World): Promise<void> {
+  const store = join(world.home, 'file_snapshots');
+  const samples = { during: [] as number[], after: [] as number[], plainDuring: [] as number[], plainAfter: [] as number[] };
+  const isSaved = (): boolean => fs.existsSync(join(store, 'codexr/cache'));
+  const keys = async (terminal: Terminal, into: number[], goOn: () => boolean): Promise<void> => {
+    while (goOn()) {
+      const erase = terminal.draft !== '';
+      into.push(await afterKey(terminal, erase ? '\x7f' : 'x', () => terminal.draft === (erase ? '' : 'x')));
+      await sleep(KEY_PAUSE_MS);
+    }
+  };
+  while (samples.during.length < KEYS) {
+    fs.rmSync(store, { recursive: true, force: true });
+    const [ours, until] = [await world.launch(), samples.after.length + (samples.after.length === 0 ? KEYS : 0)];
+    await keys(ours, samples.during, () => !isSaved());
+    await keys(ours, samples.after, () => samples.after.length < until);
+    await ours.close();
+    const plain = await world.launch([], { program: codexBin });
+    await keys(plain, samples.plainDuring, () => samples.plainDuring.length < samples.during.length);
+    await keys(plain, samples.plainAfter, () => samples.plainAfter.length < samples.after.length);
+    await plain.close();
+  }
+  for (const [when, ours, plain] of [['', samples.after, samples.plainAfter], [', during a first capture', samples.during, samples.plainDuring]] as const) {
+    row(`Key echo added at p99${when}`, quantile(ours, 0.99) - quantile(plain, 0.99), 'ms');
+    console.log(`  (plain Codex: p99 ${format(quantile(plain, 0.99))} ms; added at the median: ${format(median(ours) - median(plain))} ms)`);
+  }
+}
+
+function cpuMs(pid: number): number {
+  const fields = fs.readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1]!.split(' ');
+  return (Number(fields[11]) + Number(fields[12])) * 10;
+}

@@ -1,0 +1,12 @@
+// Runs one engine call in a process of its own, and dies by SIGKILL in its Nth write.
+import { Service } from '../../src/rewind/service.ts';
+import { interceptWrites, tear } from './faults.js';
+
+const { codexHome, method, args, nth } = JSON.parse(process.argv[2]);
+let writes = 0;
+interceptWrites((...write) => {
+  if (++writes !== nth) return;
+  tear(...write);
+  process.kill(process.pid, 'SIGKILL');
+});
+await new Service({ codexHome, home: '/nonexistent', trackHidden: false })[method](...args);
