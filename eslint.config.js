@@ -14,7 +14,9 @@ const LAYERS = {
 
 function layer(files, allowed) {
   const barred = Object.keys(LAYERS).filter(name => !allowed.includes(name));
-  const patterns = [{ regex: `^\\.{1,2}/(\\.\\./)*(${barred.join('|')})/`, message: 'See the layers in docs/architecture.md.' }];
+  const patterns = [
+    { regex: `^\\.{1,2}/(\\.\\./)*(${barred.join('|')})/`, message: 'See the layers in docs/architecture.md.' },
+  ];
   return { files: [files], rules: { 'no-restricted-imports': ['error', { patterns }] } };
 }
 
@@ -40,7 +42,11 @@ export default tseslint.config(
       'no-console': 'error',
       'no-restricted-properties': [
         'error',
-        ...['env', 'stdout', 'stderr', 'cwd'].map(property => ({ object: 'process', property, message: 'The engine neither prints nor reads the environment.' })),
+        ...['env', 'stdout', 'stderr', 'cwd'].map(property => ({
+          object: 'process',
+          property,
+          message: 'The engine neither prints nor reads the environment.',
+        })),
       ],
     },
   },

@@ -23,7 +23,13 @@ ${STORY_PROMPTS.map(prompt => `  ${prompt}`).join('\n')}
   /quit         ends the demo, and removes the scratch folder
 `);
 const reader = createInterface({ input: process.stdin, output: process.stdout });
-const started = await Promise.race([reader.question('Press Enter to start. ').then(() => true, () => false), once(reader, 'close').then(() => false)]);
+const started = await Promise.race([
+  reader.question('Press Enter to start. ').then(
+    () => true,
+    () => false,
+  ),
+  once(reader, 'close').then(() => false),
+]);
 reader.close();
 
 if (started) {

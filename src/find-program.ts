@@ -3,7 +3,11 @@ import { delimiter, isAbsolute, join } from 'node:path';
 import { tolerate } from './errors.js';
 
 /** Searches PATH, leaving out its relative entries: those point into whatever folder one happens to be in. */
-export function findProgram(name: string, accept: (path: string) => boolean = () => true, env = process.env): string | undefined {
+export function findProgram(
+  name: string,
+  accept: (path: string) => boolean = () => true,
+  env = process.env,
+): string | undefined {
   const names = process.platform === 'win32' ? [`${name}.exe`, `${name}.cmd`] : [name];
   const folders = (env.PATH ?? env.Path ?? '').split(delimiter).filter(folder => isAbsolute(folder));
   return folders.flatMap(folder => names.map(file => join(folder, file))).find(path => isProgram(path) && accept(path));

@@ -1,8 +1,7 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, fork } from 'node:child_process';
+import { once } from 'node:events';
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { remoteEngine } from '../../src/rewind/remote-engine.js';
-import { toBytePath } from '../../src/store/paths.js';
 import { codexrBin } from '../offline/codex-home.js';
 import { interleave, row, settle, timed } from './measure.js';
 import { git, type Tree } from './tree.js';
@@ -14,6 +13,7 @@ interface Contender {
   capture(): Promise<string> | string;
   /** Saves the present state first, as a restore that can be undone must. */
   restore(id: string): unknown;
+  close?(): void;
 }
 
 const [SHADOW, STASH] = ['shadow git', 'git stash create'];
@@ -25,28 +25,76 @@ function shadowGit({ root }: Tree, folder: string): Contender {
     run('add', '-A');
     return run('write-tree');
   };
-  return { name: SHADOW, store: [join(folder, 'objects')], capture, restore: id => [capture(), run('read-tree', '--reset', '-u', id)] };
+  return {
+    name: SHADOW,
+    store: [join(folder, 'objects')],
+    capture,
+    restore: id => [capture(), run('read-tree', '--reset', '-u', id)],
+  };
 }
 
-function stash({ root }: Tree): Contender {
-  const capture = (): string => git(root, ['stash', 'create']) || 'HEAD';
-  return { name: STASH, store: [join(root, '.git/objects')], capture, restore: id => [capture(), git(root, ['reset', '-q', '--hard', id])] };
+/** In a copy of the repository, so that it disturbs no other contender's view of the index. */
+function stash({ root }: Tree, folder: string): Contender {
+  execFileSync('cp', ['-a', join(root, '.git'), folder]);
+  const run = (...args: string[]): string => git(root, args, { GIT_DIR: folder, GIT_WORK_TREE: root });
+  const capture = (): string => {
+    try {
+      return run('stash', 'create') || 'HEAD';
+    } catch (error) {
+      // It exits with 1 where files were touched but none differs.
+      if ((error as { status?: number }).status === 1) return 'HEAD';
+      throw error;
+    }
+  };
+  return {
+    name: STASH,
+    store: [join(folder, 'objects')],
+    capture,
+    restore: id => [capture(), run('reset', '-q', '--hard', id)],
+  };
 }
 
 const storeOf = (home: string): string[] => ['packs', 'log'].map(name => join(home, 'file_snapshots/codexr', name));
 
 function resident({ root }: Tree, codexHome: string, watch: boolean): Contender {
-  const engine = remoteEngine({ codexHome, home: codexHome, trackHidden: false, env: { ...process.env }, resident: true, watch }, {});
-  const capture = async (): Promise<string> => (await engine.capture({ roots: [toBytePath(root)] }, { kind: 'manual' }, { sweep: !watch })).snapshot.id;
-  return { name: watch ? 'resident' : 'no watcher', store: storeOf(codexHome), capture, restore: snapshot => engine.restore({ snapshot }) };
+  const child = fork(new URL('resident.ts', import.meta.url), [root, codexHome, watch ? 'watch' : 'sweep']);
+  const ask = async (request: object): Promise<string> => {
+    child.send(request);
+    return String((await once(child, 'message'))[0]);
+  };
+  child.on('exit', code => code && process.exit(code));
+  return {
+    name: watch ? 'resident' : 'no watcher',
+    store: storeOf(codexHome),
+    capture: () => ask({}),
+    restore: id => ask({ restore: id }),
+    close: () => child.disconnect(),
+  };
 }
 
 function command({ root }: Tree, home: string): Contender {
-  const run = (...args: string[]): string => execFileSync(codexrBin, ['snapshots', ...args], { cwd: root, env: { ...process.env, CODEX_HOME: home }, encoding: 'utf8' });
-  return { name: 'command', store: storeOf(home), capture: () => (JSON.parse(run('capture', '--json')) as { id: string }).id, restore: id => run('restore', id, '--yes') };
+  const run = (...args: string[]): string =>
+    execFileSync(codexrBin, ['snapshots', ...args], {
+      cwd: root,
+      env: { ...process.env, CODEX_HOME: home },
+      encoding: 'utf8',
+    });
+  return {
+    name: 'command',
+    store: storeOf(home),
+    capture: () => (JSON.parse(run('capture', '--json')) as { id: string }).id,
+    restore: id => run('restore', id, '--yes'),
+  };
 }
 
-const kilobytes = ({ store }: Contender): number => parseInt(execFileSync('du', ['-skc', ...store], { encoding: 'utf8' }).trim().split('\n').at(-1)!, 10);
+const kilobytes = ({ store }: Contender): number =>
+  parseInt(
+    execFileSync('du', ['-skc', ...store], { encoding: 'utf8' })
+      .trim()
+      .split('\n')
+      .at(-1)!,
+    10,
+  );
 
 /** Prints the engine's rows, and gives shadow git's time for a capture after 10 edits. */
 export async function benchEngines(tree: Tree, scratch: string, rounds: number): Promise<number> {
@@ -58,10 +106,16 @@ export async function benchEngines(tree: Tree, scratch: string, rounds: number):
   });
   row('First capture, `snapshots capture`', first.command!, 'ms', { [SHADOW]: first[SHADOW] });
 
-  const [watching, sweeping] = [resident(tree, join(scratch, 'watching'), true), resident(tree, join(scratch, 'sweeping'), false)];
-  const all = [watching, sweeping, cli, shadow, ...(tree.withGit ? [stash(tree)] : [])];
+  const [watching, sweeping] = [
+    resident(tree, join(scratch, 'watching'), true),
+    resident(tree, join(scratch, 'sweeping'), false),
+  ];
+  const all = [watching, sweeping, cli, shadow, ...(tree.withGit ? [stash(tree, join(scratch, 'stash'))] : [])];
   for (const contender of all) await contender.capture();
-  const peersOf = (result: Record<string, number>): Record<string, number | undefined> => ({ [SHADOW]: result[SHADOW], [STASH]: result[STASH] });
+  const peersOf = (result: Record<string, number>): Record<string, number | undefined> => ({
+    [SHADOW]: result[SHADOW],
+    [STASH]: result[STASH],
+  });
 
   const sizes = all.map(kilobytes);
   const capture = (contender: Contender): Promise<number> => settle().then(() => timed(() => contender.capture()));
@@ -69,14 +123,21 @@ export async function benchEngines(tree: Tree, scratch: string, rounds: number):
   row('Capture after 10 edits, resident', edits.resident!, 'ms', peersOf(edits));
   row('Capture after 10 edits, resident, watcher off', edits['no watcher']!, 'ms', peersOf(edits));
   row('Capture after 10 edits, `snapshots capture`', edits.command!, 'ms', peersOf(edits));
-  const growth = Object.fromEntries(all.map((contender, i) => [contender.name, (kilobytes(contender) - sizes[i]!) / rounds]));
+  const growth = Object.fromEntries(
+    all.map((contender, i) => [contender.name, (kilobytes(contender) - sizes[i]!) / rounds]),
+  );
   row('Store growth for 10 edits', growth.resident!, 'KB', peersOf(growth));
 
   for (const count of [10, 1000]) {
-    const restores = await interleave(all.filter(contender => contender !== sweeping), count === 10 ? rounds : 3, contender => timeRestore(tree, contender, count));
+    const restores = await interleave(
+      all.filter(contender => contender !== sweeping),
+      count === 10 ? rounds : 3,
+      contender => timeRestore(tree, contender, count),
+    );
     row(`Restore of ${count} files, resident`, restores.resident!, 'ms', peersOf(restores));
     row(`Restore of ${count} files, \`snapshots restore\``, restores.command!, 'ms', peersOf(restores));
   }
+  for (const contender of all) contender.close?.();
   return edits[SHADOW]!;
 }
 

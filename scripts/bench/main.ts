@@ -25,7 +25,9 @@ try {
   if (options.tree) execFileSync('cp', ['-a', `${resolve(process.env.INIT_CWD ?? '', options.tree)}/.`, root]);
   else generateTree(root, GENERATED_FILES);
   const tree = new Tree(root, options.git);
-  console.log(`${tree.files.length} files, ${Math.round(tree.bytes / 2 ** 20)} MB, ${options.git ? 'in git' : 'without git'}`);
+  console.log(
+    `${tree.files.length} files, ${Math.round(tree.bytes / 2 ** 20)} MB, ${options.git ? 'in git' : 'without git'}`,
+  );
   console.log(`${cpus().length} x ${cpus()[0]!.model}, Node ${process.versions.node}, ${git(root, ['--version'])}`);
   console.log("Medians. A ratio is the peer's figure over codexr's, so above 1 codexr is ahead.\n");
   const [parts, rounds] = [options.only.split(','), Number(options.rounds)];
@@ -35,5 +37,3 @@ try {
 } finally {
   fs.rmSync(scratch, { recursive: true, force: true });
 }
-// The resident engines' threads would keep the process alive.
-process.exit(0);

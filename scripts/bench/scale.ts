@@ -62,17 +62,39 @@ async function writeHistory(world: World, tree: Tree, turns: number): Promise<{ 
   await world.run(['exec', '--skip-git-repo-check', '--disable', 'file_snapshots', 'a prompt']);
   const rollout = world.rollouts()[0]!;
   const thread = threadOfPath(rollout)!;
-  const lines = fs.readFileSync(rollout, 'utf8').trim().split('\n').map(line => JSON.parse(line) as { type: string; ordinal: number; payload: { turn_id?: string } });
+  const lines = fs
+    .readFileSync(rollout, 'utf8')
+    .trim()
+    .split('\n')
+    .map(line => JSON.parse(line) as { type: string; ordinal: number; payload: { turn_id?: string } });
   const template = lines.filter(line => line.type === 'event_msg');
-  const padding = { ...lines[0]!, type: 'response_item', payload: { type: 'reasoning', summary: [], encrypted_content: 'x'.repeat(BYTES_A_TURN) } };
-  const engine = new Engine({ codexHome: world.home, home: world.home, trackHidden: false, env: process.env, watch: true });
+  const padding = {
+    ...lines[0]!,
+    type: 'response_item',
+    payload: { type: 'reasoning', summary: [], encrypted_content: 'x'.repeat(BYTES_A_TURN) },
+  };
+  const engine = new Engine({
+    codexHome: world.home,
+    home: world.home,
+    trackHidden: false,
+    env: process.env,
+    watch: true,
+  });
   const take = async (kind: 'turn' | 'step' | 'end', turn: string): Promise<string> =>
-    (await engine.capture({ roots: [toBytePath(tree.root)] }, { kind, turn, thread, keptBy: thread, label: 'a prompt' }, { sweep: false })).snapshot.id;
+    (
+      await engine.capture(
+        { roots: [toBytePath(tree.root)] },
+        { kind, turn, thread, keptBy: thread, label: 'a prompt' },
+        { sweep: false },
+      )
+    ).snapshot.id;
 
   let [ordinal, snapshot] = [lines.at(-1)!.ordinal, ''];
   for (let i = 0; i < turns; i++) {
     const turn = randomUUID();
-    const copies = template.toSpliced(1, 0, padding as (typeof template)[number]).map(line => JSON.stringify({ ...line, ordinal: ++ordinal }));
+    const copies = template
+      .toSpliced(1, 0, padding as (typeof template)[number])
+      .map(line => JSON.stringify({ ...line, ordinal: ++ordinal }));
     fs.appendFileSync(rollout, `${copies.join('\n').replaceAll(template[0]!.payload.turn_id!, turn)}\n`);
     snapshot = await take('turn', turn);
     await take('step', turn);
@@ -82,7 +104,10 @@ async function writeHistory(world: World, tree: Tree, turns: number): Promise<{ 
   await engine.close();
   for (let i = 0; i < turns * 5; i++) {
     const other = randomUUID();
-    const path = join(world.home, `sessions/2026/${String(1 + (i % 12)).padStart(2, '0')}/${10 + (i % 19)}/rollout-2026-01-01T00-00-00-${other}.jsonl`);
+    const path = join(
+      world.home,
+      `sessions/2026/${String(1 + (i % 12)).padStart(2, '0')}/${10 + (i % 19)}/rollout-2026-01-01T00-00-00-${other}.jsonl`,
+    );
     fs.mkdirSync(dirname(path), { recursive: true });
     fs.writeFileSync(path, `${JSON.stringify(lines[0]).replaceAll(thread, other)}\n`);
   }

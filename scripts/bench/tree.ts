@@ -6,7 +6,12 @@ import { dirname, join } from 'node:path';
 const IDENTITY = ['-c', 'user.name=bench', '-c', 'user.email=bench@example.com', '-c', 'gc.auto=0'];
 
 export const git = (cwd: string, args: string[], env: NodeJS.ProcessEnv = {}): string =>
-  execFileSync('git', [...IDENTITY, ...args], { cwd, env: { ...process.env, GIT_CONFIG_GLOBAL: '/dev/null', ...env }, encoding: 'utf8', maxBuffer: 1 << 28 }).trim();
+  execFileSync('git', [...IDENTITY, ...args], {
+    cwd,
+    env: { ...process.env, GIT_CONFIG_GLOBAL: '/dev/null', ...env },
+    encoding: 'utf8',
+    maxBuffer: 1 << 28,
+  }).trim();
 
 /** Seeded, so that every run edits the same files. */
 function random(seed: number): () => number {
@@ -15,8 +20,13 @@ function random(seed: number): () => number {
 
 export function generateTree(root: string, files: number): void {
   const next = random(1);
-  const words = Array.from({ length: 3000 }, () => next().toString(36).slice(2, 4 + next() * 8));
-  const line = (): string => Array.from({ length: 2 + next() * 8 }, () => words[Math.floor(next() ** 3 * words.length)]).join(' ');
+  const words = Array.from({ length: 3000 }, () =>
+    next()
+      .toString(36)
+      .slice(2, 4 + next() * 8),
+  );
+  const line = (): string =>
+    Array.from({ length: 2 + next() * 8 }, () => words[Math.floor(next() ** 3 * words.length)]).join(' ');
   for (let i = 0; i < files; i++) {
     const path = join(root, `area${i % 12}`, `part${i % 480}`, `file${i}.txt`);
     fs.mkdirSync(dirname(path), { recursive: true });
@@ -42,10 +52,21 @@ export class Tree {
     this.bytes = this.files.reduce((sum, path) => sum + fs.statSync(path).size, 0);
     git(root, ['init', '-q']);
     const seenByGit = git(root, ['ls-files', '-z', '--others', '--exclude-standard']).split('\0');
-    const isPlain = (name: string): boolean => !/(^|\/)(\.|node_modules\/|__pycache__\/)/.test(name) && fs.lstatSync(join(root, name)).isFile() && fs.statSync(join(root, name)).size < 1 << 20;
+    const isPlain = (name: string): boolean =>
+      !/(^|\/)(\.|node_modules\/|__pycache__\/)/.test(name) &&
+      fs.lstatSync(join(root, name)).isFile() &&
+      fs.statSync(join(root, name)).size < 1 << 20;
     this.editable = seenByGit.filter(name => name && isPlain(name)).map(name => join(root, name));
-    if (this.editable.length < 1000) throw new Error(`${root} has ${this.editable.length} files that git does not ignore, and the benchmark edits 1,000.`);
-    if (withGit) for (const args of [['add', '-A'], ['commit', '-qm', 'base']]) git(root, args);
+    if (this.editable.length < 1000)
+      throw new Error(
+        `${root} has ${this.editable.length} files that git does not ignore, and the benchmark edits 1,000.`,
+      );
+    if (withGit)
+      for (const args of [
+        ['add', '-A'],
+        ['commit', '-qm', 'base'],
+      ])
+        git(root, args);
     else fs.rmSync(join(root, '.git'), { recursive: true });
   }
 
@@ -63,6 +84,17 @@ export class Tree {
   fingerprint(read: string[]): string {
     const hash = createHash('sha1');
     for (const path of read) hash.update(fs.readFileSync(path));
-    return hash.update(execFileSync('find', ['.', '-name', '.git', '-prune', '-o', '-type', 'f', '-printf', '%p %s\n'], { cwd: this.root, maxBuffer: 1 << 28 }).toString().split('\n').sort().join()).digest('hex');
+    return hash
+      .update(
+        execFileSync('find', ['.', '-name', '.git', '-prune', '-o', '-type', 'f', '-printf', '%p %s\n'], {
+          cwd: this.root,
+          maxBuffer: 1 << 28,
+        })
+          .toString()
+          .split('\n')
+          .sort()
+          .join(),
+      )
+      .digest('hex');
   }
 }

@@ -7,10 +7,13 @@ import { isUsable, World } from '../offline/world.js';
 import { format, interleave, median, quantile, row, settle } from './measure.js';
 import type { Tree } from './tree.js';
 
-const PROGRAMS = [{ name: 'codexr', program: codexrBin }, { name: 'plain', program: codexBin }];
+const PROGRAMS = [
+  { name: 'codexr', program: codexrBin },
+  { name: 'plain', program: codexBin },
+];
 // About the quickest that a hosted model begins to answer.
 const THINKING_MS = 400;
-const [KEYS, KEY_PAUSE_MS] = [600, 12];
+const [KEYS, KEY_PAUSE_MS] = [400, 50];
 const IDLE_MS = 5000;
 
 /** From the key to the output that makes `shown` true. */
@@ -32,7 +35,9 @@ export async function type(terminal: Terminal, text: string): Promise<void> {
 
 export async function benchTui(tree: Tree, rounds: number, shadowCapture: number | undefined): Promise<void> {
   let [thinking, turn, toEdit] = [0, 0, [] as string[]];
-  const script = (): { shell: string; until(): Promise<void> }[] => [{ shell: `sed -i '$a edited' ${toEdit.map(path => `'${path}'`).join(' ')}`, until: () => sleep(thinking) }];
+  const script = (): { shell: string; until(): Promise<void> }[] => [
+    { shell: `sed -i '$a edited' ${toEdit.map(path => `'${path}'`).join(' ')}`, until: () => sleep(thinking) },
+  ];
   const world = await World.create({ workspace: tree.root, script: () => [...script(), { say: `Finished ${turn}.` }] });
   try {
     await benchEcho(world);
@@ -45,7 +50,9 @@ export async function benchTui(tree: Tree, rounds: number, shadowCapture: number
     });
     row('Launch to a usable composer', launches.codexr!, 'ms', { 'plain Codex': launches.plain });
 
-    const sessions = await Promise.all(PROGRAMS.map(async ({ name, program }) => ({ name, terminal: await world.launch([], { program }) })));
+    const sessions = await Promise.all(
+      PROGRAMS.map(async ({ name, program }) => ({ name, terminal: await world.launch([], { program }) })),
+    );
     const ours = sessions[0]!.terminal;
     const oneTurn = async ({ terminal }: { terminal: Terminal }): Promise<number> => {
       [turn, toEdit] = [turn + 1, tree.pick(10)];
@@ -58,7 +65,9 @@ export async function benchTui(tree: Tree, rounds: number, shadowCapture: number
     await interleave(sessions, 1, oneTurn);
     for (thinking of [THINKING_MS, 0]) {
       const turns = await interleave(sessions, rounds * 2, oneTurn);
-      row(`Wait added to a one-tool turn, model takes ${thinking} ms`, turns.codexr! - turns.plain!, 'ms', { "shadow git's capture": shadowCapture });
+      row(`Wait added to a one-tool turn, model takes ${thinking} ms`, turns.codexr! - turns.plain!, 'ms', {
+        "shadow git's capture": shadowCapture,
+      });
     }
 
     const rewinds: number[] = [];
@@ -67,16 +76,28 @@ export async function benchTui(tree: Tree, rounds: number, shadowCapture: number
       const edited = toEdit.map(path => fs.readFileSync(path, 'latin1'));
       await type(ours, '/rewind 1');
       rewinds.push(await afterKey(ours, '\r', () => ours.draft === 'go'));
-      if (toEdit.some((path, i) => !edited[i]!.startsWith(fs.readFileSync(path, 'latin1')) || edited[i] === fs.readFileSync(path, 'latin1'))) throw new Error('/rewind did not restore');
+      if (
+        toEdit.some(
+          (path, i) =>
+            !edited[i]!.startsWith(fs.readFileSync(path, 'latin1')) || edited[i] === fs.readFileSync(path, 'latin1'),
+        )
+      )
+        throw new Error('/rewind did not restore');
       await ours.clear();
     }
-    row('`/rewind 1`, Enter to the prompt in the composer', median(rewinds), 'ms', { "plain Codex's launch": launches.plain });
+    row('`/rewind 1`, Enter to the prompt in the composer', median(rewinds), 'ms', {
+      "plain Codex's launch": launches.plain,
+    });
 
     await sleep(2000);
     const before = cpuMs(ours.child.pid);
     await sleep(IDLE_MS);
     row('Idle CPU', ((cpuMs(ours.child.pid) - before) / IDLE_MS) * 100, '%');
-    row('Peak memory', parseInt(/VmHWM:\s+(\d+)/.exec(fs.readFileSync(`/proc/${ours.child.pid}/status`, 'utf8'))![1]!, 10) / 1024, 'MB');
+    row(
+      'Peak memory',
+      parseInt(/VmHWM:\s+(\d+)/.exec(fs.readFileSync(`/proc/${ours.child.pid}/status`, 'utf8'))![1]!, 10) / 1024,
+      'MB',
+    );
 
     const execs = await interleave(PROGRAMS, rounds, async ({ program }) => {
       toEdit = tree.pick(10);
@@ -94,7 +115,12 @@ export async function benchTui(tree: Tree, rounds: number, shadowCapture: number
 /** Typing begins at once, so with an empty store the first keys meet the first capture. It is repeated until there are enough of those. */
 async function benchEcho(world: World): Promise<void> {
   const store = join(world.home, 'file_snapshots');
-  const samples = { during: [] as number[], after: [] as number[], plainDuring: [] as number[], plainAfter: [] as number[] };
+  const samples = {
+    during: [] as number[],
+    after: [] as number[],
+    plainDuring: [] as number[],
+    plainAfter: [] as number[],
+  };
   const isSaved = (): boolean => fs.existsSync(join(store, 'codexr/cache'));
   const keys = async (terminal: Terminal, into: number[], goOn: () => boolean): Promise<void> => {
     while (goOn()) {
@@ -114,9 +140,14 @@ async function benchEcho(world: World): Promise<void> {
     await keys(plain, samples.plainAfter, () => samples.plainAfter.length < samples.after.length);
     await plain.close();
   }
-  for (const [when, ours, plain] of [['', samples.after, samples.plainAfter], [', during a first capture', samples.during, samples.plainDuring]] as const) {
+  for (const [when, ours, plain] of [
+    ['', samples.after, samples.plainAfter],
+    [', during a first capture', samples.during, samples.plainDuring],
+  ] as const) {
     row(`Key echo added at p99${when}`, quantile(ours, 0.99) - quantile(plain, 0.99), 'ms');
-    console.log(`  (plain Codex: p99 ${format(quantile(plain, 0.99))} ms; added at the median: ${format(median(ours) - median(plain))} ms)`);
+    console.log(
+      `  (plain Codex: p99 ${format(quantile(plain, 0.99))} ms; added at the median: ${format(median(ours) - median(plain))} ms)`,
+    );
   }
 }
 

@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { stringify } from 'smol-toml';
 
 export const projectRoot: string = fileURLToPath(new URL('../..', import.meta.url));
-export const codexrBin: string = process.env.CODEXR_TEST_BIN ?? join(projectRoot, 'bin/codexr.js');
+export const codexrBin: string = join(projectRoot, 'bin/codexr.js');
 export const codexBin: string =
   process.env.CODEXR_CODEX_BIN ?? join(projectRoot, 'node_modules/@openai/codex/bin/codex.js');
 

@@ -3,7 +3,7 @@ import unicode11 from '@xterm/addon-unicode11';
 import xterm from '@xterm/headless';
 import pty from 'node-pty';
 
-const PATIENCE_MS = Number(process.env.P ?? 30_000);
+const PATIENCE_MS = 30_000;
 const POLL_MS = 10;
 
 export interface TerminalOptions {
@@ -15,7 +15,11 @@ export interface TerminalOptions {
 }
 
 /** Polls until `read` gives something truthy. */
-export async function until<T>(read: () => T, describe: () => string = () => '', patience = PATIENCE_MS): Promise<NonNullable<T>> {
+export async function until<T>(
+  read: () => T,
+  describe: () => string = () => '',
+  patience = PATIENCE_MS,
+): Promise<NonNullable<T>> {
   for (const deadline = Date.now() + patience; Date.now() < deadline; await sleep(POLL_MS)) {
     const result = read();
     if (result) return result;
@@ -56,7 +60,14 @@ export class Terminal {
 
   get rows(): string[] {
     const buffer = this.emulator.buffer.active;
-    return Array.from({ length: this.emulator.rows }, (_, y) => buffer.getLine(buffer.baseY + y)?.translateToString().trimEnd() ?? '');
+    return Array.from(
+      { length: this.emulator.rows },
+      (_, y) =>
+        buffer
+          .getLine(buffer.baseY + y)
+          ?.translateToString()
+          .trimEnd() ?? '',
+    );
   }
 
   get text(): string {
@@ -69,8 +80,13 @@ export class Terminal {
     const rows = this.rows.slice(0, cursorY + 1);
     const first = rows.findLastIndex(row => row !== '' && !row.startsWith('  '));
     if (!this.cursorVisible || !/^[›!]/.test(rows[first] ?? '')) return undefined;
-    const text = rows.slice(first).map(row => row.slice(2)).join('\n');
-    return (rows[first]!.startsWith('!') ? '!' : '') + (first === cursorY && cursorX === 2 && /^Ask /.test(text) ? '' : text);
+    const text = rows
+      .slice(first)
+      .map(row => row.slice(2))
+      .join('\n');
+    return (
+      (rows[first]!.startsWith('!') ? '!' : '') + (first === cursorY && cursorX === 2 && /^Ask /.test(text) ? '' : text)
+    );
   }
 
   press(keys: string): void {
@@ -97,8 +113,12 @@ export class Terminal {
 
   /** Wrapping does not matter. */
   async see(expected: string | RegExp): Promise<void> {
-    const matches = (text: string): boolean => (typeof expected === 'string' ? text.includes(expected) : expected.test(text));
-    await until(() => matches(this.text.replace(/\s+/g, ' ')), () => `Expected ${String(expected)} in:\n${this.text}`);
+    const matches = (text: string): boolean =>
+      typeof expected === 'string' ? text.includes(expected) : expected.test(text);
+    await until(
+      () => matches(this.text.replace(/\s+/g, ' ')),
+      () => `Expected ${String(expected)} in:\n${this.text}`,
+    );
   }
 
   until<T>(read: () => T): Promise<NonNullable<T>> {
@@ -108,7 +128,10 @@ export class Terminal {
   /** Resolves on the very output that makes `read` true, for timing. */
   moment(read: () => unknown): Promise<number> {
     return new Promise((resolve, reject) => {
-      const timer = setTimeout(() => reject(new Error(`Timed out waiting for ${String(read)}\n${this.text}`)), 4 * PATIENCE_MS);
+      const timer = setTimeout(
+        () => reject(new Error(`Timed out waiting for ${String(read)}\n${this.text}`)),
+        4 * PATIENCE_MS,
+      );
       const listener = (): void => {
         if (!read()) return;
         clearTimeout(timer);

@@ -31,13 +31,21 @@ export class World {
     this.workspace = workspace ?? join(this.scratch[1], 'project');
     fs.mkdirSync(this.workspace, { recursive: true });
     const { PATH, LANG = 'C.UTF-8' } = process.env;
-    this.env = { PATH, LANG, TERM: 'xterm-256color', HOME: join(this.scratch[1], 'user'), CODEX_HOME: this.home, CODEXR_CODEX_BIN: codexBin };
+    this.env = {
+      PATH,
+      LANG,
+      TERM: 'xterm-256color',
+      HOME: join(this.scratch[1], 'user'),
+      CODEX_HOME: this.home,
+      CODEXR_CODEX_BIN: codexBin,
+    };
     fs.mkdirSync(this.env.HOME!);
   }
 
   static async create(options: WorldOptions = {}): Promise<World> {
     const world = new World(options);
-    const byPrompt: Script = prompt => world.steps.get(prompt) ?? (prompt.startsWith('run ') ? [{ shell: prompt.slice(4) }] : []);
+    const byPrompt: Script = prompt =>
+      world.steps.get(prompt) ?? (prompt.startsWith('run ') ? [{ shell: prompt.slice(4) }] : []);
     world.model = await ScriptedModel.start(options.script ?? byPrompt);
     world.configure(options.config);
     return world;
@@ -48,19 +56,29 @@ export class World {
   }
 
   open(program: string, args: string[], options: Partial<TerminalOptions> = {}): Terminal {
-    const terminal = new Terminal(program, args, { cwd: this.workspace, ...options, env: { ...this.env, ...options.env } });
+    const terminal = new Terminal(program, args, {
+      cwd: this.workspace,
+      ...options,
+      env: { ...this.env, ...options.env },
+    });
     this.terminals.push(terminal);
     return terminal;
   }
 
   /** Resolves once the composer can be used. */
-  async launch(args: string[] = [], { program = codexrBin, ...options }: Partial<TerminalOptions> & { program?: string } = {}): Promise<Terminal> {
+  async launch(
+    args: string[] = [],
+    { program = codexrBin, ...options }: Partial<TerminalOptions> & { program?: string } = {},
+  ): Promise<Terminal> {
     const terminal = this.open(program, args, options);
     await terminal.until(() => isUsable(terminal));
     return terminal;
   }
 
-  async run(args: string[], { program = codexrBin, cwd = this.workspace, env = {} } = {}): Promise<{ code: number | null; stdout: string; stderr: string }> {
+  async run(
+    args: string[],
+    { program = codexrBin, cwd = this.workspace, env = {} } = {},
+  ): Promise<{ code: number | null; stdout: string; stderr: string }> {
     const child = spawn(program, args, { cwd, env: { ...this.env, ...env }, stdio: ['ignore', 'pipe', 'pipe'] });
     const [stdout, stderr] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'close')]);
     return { code: child.exitCode, stdout, stderr };
@@ -69,7 +87,10 @@ export class World {
   rollouts(folder: 'sessions' | 'archived_sessions' = 'sessions'): string[] {
     const top = join(this.home, folder);
     const names = fs.existsSync(top) ? fs.readdirSync(top, { recursive: true, encoding: 'utf8' }) : [];
-    return names.filter(name => name.endsWith('.jsonl')).map(name => join(top, name)).sort();
+    return names
+      .filter(name => name.endsWith('.jsonl'))
+      .map(name => join(top, name))
+      .sort();
   }
 
   /** Sends a prompt, and waits until its turn is over and, unless `snapshots` is false, until codexr has recorded that. */
@@ -81,9 +102,17 @@ export class World {
 
   async nextTurnEnd(terminal: Terminal, { snapshots = true } = {}): Promise<void> {
     const ends = (): number =>
-      snapshots ? occurrences([join(this.home, 'file_snapshots/codexr/log')], /"kind":"end"/g) : occurrences(this.rollouts(), /"type":"(task_complete|turn_aborted)"/g);
+      snapshots
+        ? occurrences([join(this.home, 'file_snapshots/codexr/log')], /"kind":"end"/g)
+        : occurrences(this.rollouts(), /"type":"(task_complete|turn_aborted)"/g);
     const before = ends();
-    await terminal.until(() => ends() > before && terminal.draft !== undefined && !/esc to interrupt/.test(terminal.text) && !/[⠀-⣿]/.test(terminal.title));
+    await terminal.until(
+      () =>
+        ends() > before &&
+        terminal.draft !== undefined &&
+        !/esc to interrupt/.test(terminal.text) &&
+        !/[⠀-⣿]/.test(terminal.title),
+    );
   }
 
   async close(): Promise<void> {
@@ -94,8 +123,11 @@ export class World {
 }
 
 /** Codex draws its composer before it can take a prompt. Its title comes once it can. */
-export const isUsable = (terminal: Terminal): boolean => terminal.draft !== undefined && terminal.title !== '' && !/\bloading\b/.test(terminal.text);
+export const isUsable = (terminal: Terminal): boolean =>
+  terminal.draft !== undefined && terminal.title !== '' && !/\bloading\b/.test(terminal.text);
 
 function occurrences(files: string[], pattern: RegExp): number {
-  return files.filter(file => fs.existsSync(file)).reduce((sum, file) => sum + (fs.readFileSync(file, 'latin1').match(pattern)?.length ?? 0), 0);
+  return files
+    .filter(file => fs.existsSync(file))
+    .reduce((sum, file) => sum + (fs.readFileSync(file, 'latin1').match(pattern)?.length ?? 0), 0);
 }

@@ -24,7 +24,8 @@ export async function runDelete(codex: Codex, args: Argument[]): Promise<Exit> {
     threads.close();
   }
   const exit = await passThrough(codex, rawOf(withoutOwnFlags(args)));
-  if (exit.code !== 0 && !forced && branches.length > 0) notify('Branches that its rewinds left behind refer to this conversation. With --force they are deleted too.');
+  if (exit.code !== 0 && !forced && branches.length > 0)
+    notify('Branches that its rewinds left behind refer to this conversation. With --force they are deleted too.');
   await engine.freeDeleted().catch(complain);
   return exit;
 }

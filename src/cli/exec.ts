@@ -19,9 +19,14 @@ export async function runExec(codex: Codex, args: Argument[]): Promise<Exit> {
   if (!active) return passThrough(codex, rawOf(launch.args));
   if (hooks.off !== undefined && settings.enabled) notify(`${hooks.off}: ${WITHOUT_HOOKS}.`);
 
-  const engine = new Service({ ...settings.engine, watch: true }, { recovered: recovery => notify(describeRecovery(recovery)) });
+  const engine = new Service(
+    { ...settings.engine, watch: true },
+    { recovered: recovery => notify(describeRecovery(recovery)) },
+  );
   const failed = (error: unknown): Promise<boolean> => {
-    notify(`Stopped, because no snapshot could be taken: ${explain(error)} To run without snapshots, pass --disable file_snapshots.`);
+    notify(
+      `Stopped, because no snapshot could be taken: ${explain(error)} To run without snapshots, pass --disable file_snapshots.`,
+    );
     return Promise.resolve(false);
   };
   const recorder = new Recorder(engine, settings.enabled, { failed, warn: complain });
@@ -30,11 +35,15 @@ export async function runExec(codex: Codex, args: Argument[]): Promise<Exit> {
   try {
     // Before Codex starts, since a hook may be silenced by settings that only Codex sees.
     const site = await follower.site();
-    if (!(await recorder.beforeSubmit(site, { label: positionalsOf(args).slice(1).at(-1)?.value }, true))) return { code: 1 };
+    if (!(await recorder.beforeSubmit(site, { label: positionalsOf(args).slice(1).at(-1)?.value }, true)))
+      return { code: 1 };
     const exit = await passThrough(codex, commandLine(launch.args, hooks.flags));
     await follower.refresh();
     await recorder.endAll({ draft: site });
-    await engine.close().then(() => engine.freeDeleted()).catch(complain);
+    await engine
+      .close()
+      .then(() => engine.freeDeleted())
+      .catch(complain);
     return exit;
   } finally {
     hooks.channel?.close();

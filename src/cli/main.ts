@@ -22,7 +22,8 @@ async function run(argv: string[]): Promise<Exit> {
   if ((asks && !subcommand) || (subcommand === 'help' && !second)) return (await import('./about.js')).about(args);
   const codex = locateCodex();
   if (!asks && (subcommand === 'exec' || subcommand === 'e')) return (await import('./exec.js')).runExec(codex, args);
-  if (!asks && process.stdin.isTTY && process.stdout.isTTY && isInteractive(codex, args)) return (await import('./interactive.js')).runInteractive(codex, args);
+  if (!asks && process.stdin.isTTY && process.stdout.isTTY && isInteractive(codex, args))
+    return (await import('./interactive.js')).runInteractive(codex, args);
   if (!asks && subcommand === 'delete') return (await import('./delete.js')).runDelete(codex, args);
   return passThrough(codex, rawOf(withoutOwnFlags(args)));
 }

@@ -4,17 +4,25 @@ import type { Codex } from '../codex/locate.js';
 import { CodexrError } from '../errors.js';
 import type { Exit } from '../terminal/pty.js';
 
-export const ENDING_SIGNALS: NodeJS.Signals[] = process.platform === 'win32' ? ['SIGINT', 'SIGTERM', 'SIGHUP'] : ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT', 'SIGUSR1', 'SIGUSR2', 'SIGALRM'];
+export const ENDING_SIGNALS: NodeJS.Signals[] =
+  process.platform === 'win32'
+    ? ['SIGINT', 'SIGTERM', 'SIGHUP']
+    : ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT', 'SIGUSR1', 'SIGUSR2', 'SIGALRM'];
 
 /** Runs Codex on our own stdio. */
 export function passThrough({ program, args: prefix, env, path }: Codex, args: string[]): Promise<Exit> {
   const child = spawn(program, [...prefix, ...args], { env, stdio: 'inherit' });
   // On Windows the console has already sent Ctrl-C to the child, and kill() would end it outright.
-  const forward = (signal: NodeJS.Signals): void => void ((process.platform === 'win32' && signal === 'SIGINT') || child.kill(signal));
+  const forward = (signal: NodeJS.Signals): void =>
+    void ((process.platform === 'win32' && signal === 'SIGINT') || child.kill(signal));
   for (const signal of ENDING_SIGNALS) process.on(signal, forward);
   return new Promise<Exit>((resolve, reject) => {
-    child.on('error', cause => reject(new CodexrError('codex-failed', `Cannot run Codex at ${path}: ${cause.message}`, { path, cause })));
-    child.on('exit', (code, signal) => resolve({ code: code ?? 1, signal: signal ? constants.signals[signal] : undefined }));
+    child.on('error', cause =>
+      reject(new CodexrError('codex-failed', `Cannot run Codex at ${path}: ${cause.message}`, { path, cause })),
+    );
+    child.on('exit', (code, signal) =>
+      resolve({ code: code ?? 1, signal: signal ? constants.signals[signal] : undefined }),
+    );
   }).finally(() => ENDING_SIGNALS.forEach(signal => process.off(signal, forward)));
 }
 

@@ -24,7 +24,8 @@ export interface Prepared {
 export async function prepareLaunch(codex: Codex, args: Argument[]): Promise<Prepared> {
   const home = codexHome();
   // Codex refuses this too. Creating the store first would hide the mistake.
-  if (process.env.CODEX_HOME && !fs.existsSync(home)) throw new CodexrError('config', `CODEX_HOME is ${home}, which does not exist`, { path: home });
+  if (process.env.CODEX_HOME && !fs.existsSync(home))
+    throw new CodexrError('config', `CODEX_HOME is ${home}, which does not exist`, { path: home });
   const config = loadConfig(home, args);
   const settings = readSettings(home, config, args);
   const version = codexVersion(codex);
@@ -37,11 +38,23 @@ export async function prepareLaunch(codex: Codex, args: Argument[]): Promise<Pre
     const { recoverHere } = await import('./recover.js');
     const replacements = await recoverHere(settings.engine, launchRoots(launch), notice => notices.push(notice));
     // `resume <id>` of the thread that recovery has just archived means its successor.
-    launch.args = launch.args.map(argument => (id => (id ? { value: id, raw: [id] } : argument))(!argument.flag && replacements.get(argument.value!)));
+    launch.args = launch.args.map(argument =>
+      (id => (id ? { value: id, raw: [id] } : argument))(!argument.flag && replacements.get(argument.value!)),
+    );
   }
 
-  if (isRemote(launch)) return { launch, layout, notices, active: false, settings: { ...settings, enabled: false }, hooks: { flags: [], off: 'Codex runs elsewhere' } };
+  if (isRemote(launch))
+    return {
+      launch,
+      layout,
+      notices,
+      active: false,
+      settings: { ...settings, enabled: false },
+      hooks: { flags: [], off: 'Codex runs elsewhere' },
+    };
   const active = settings.enabled || fs.existsSync(layout.format);
-  const hooks: Hooks = active ? await setUpHooks(codex, version, layout, config, launch.args) : { flags: [], off: 'snapshots are off' };
+  const hooks: Hooks = active
+    ? await setUpHooks(codex, version, layout, config, launch.args)
+    : { flags: [], off: 'snapshots are off' };
   return { launch, layout, settings, hooks, active, notices };
 }

@@ -8,7 +8,11 @@ import { Engine, type EngineOptions } from '../workspace/engine.js';
 import { canonical } from '../workspace/expand.js';
 
 /** Ends the rewinds here that a kill cut off. Maps each thread that it archived to the one that is current. */
-export async function recoverHere(options: EngineOptions, folders: string[], notify: (notice: string) => void): Promise<Map<string, string>> {
+export async function recoverHere(
+  options: EngineOptions,
+  folders: string[],
+  notify: (notice: string) => void,
+): Promise<Map<string, string>> {
   const engine = new Engine(options, { recovered: recovery => notify(describeRecovery(recovery)) });
   const { layout } = engine.store;
   const replacements = new Map<string, string>();
@@ -18,7 +22,9 @@ export async function recoverHere(options: EngineOptions, folders: string[], not
       threads = new Threads(locateCodex(), options.codexHome);
       const { arrived, current, left } = await settleMove(options.codexHome, layout, engine, threads, move);
       for (const thread of left) replacements.set(thread, current);
-      notify(`An interrupted rewind was ${arrived ? 'finished' : 'rolled back'}. The files agree with conversation ${current}.`);
+      notify(
+        `An interrupted rewind was ${arrived ? 'finished' : 'rolled back'}. The files agree with conversation ${current}.`,
+      );
     } catch (error) {
       notify(`An interrupted rewind is still unfinished, and will be tried again: ${explain(error)}`);
     } finally {

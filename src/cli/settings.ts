@@ -16,7 +16,8 @@ export function readSettings(codexHome: string, config: Config, args: Argument[]
   if (table !== undefined && !isTable(table)) {
     throw new CodexrError('config', `${FEATURE} must be a table`, { hint: `The switch is features.${FEATURE}.` });
   }
-  const trackHidden = asBoolean(`${FEATURE}.track_hidden_files`, setting(config.merged, FEATURE, 'track_hidden_files')) ?? false;
+  const trackHidden =
+    asBoolean(`${FEATURE}.track_hidden_files`, setting(config.merged, FEATURE, 'track_hidden_files')) ?? false;
   return {
     enabled: asBoolean(`features.${FEATURE}`, featureSetting(config, args, FEATURE)) ?? true,
     engine: { codexHome, home: homedir(), trackHidden, env: { ...process.env } },
@@ -40,6 +41,9 @@ export function withoutOwnFlags(args: Argument[]): Argument[] {
 
 function asBoolean(key: string, value: unknown): boolean | undefined {
   if (value === undefined || typeof value === 'boolean') return value;
-  const shown = typeof value === 'string' ? JSON.stringify(value) : `a ${typeof value === 'object' ? 'table or list' : 'number'}`;
-  throw new CodexrError('config', `${key} must be true or false, not ${shown}`, { hint: 'Check config.toml and any -c flag.' });
+  const shown =
+    typeof value === 'string' ? JSON.stringify(value) : `a ${typeof value === 'object' ? 'table or list' : 'number'}`;
+  throw new CodexrError('config', `${key} must be true or false, not ${shown}`, {
+    hint: 'Check config.toml and any -c flag.',
+  });
 }

@@ -28,13 +28,20 @@ export class AppServer {
     flags: string[],
     private readonly timeoutMs = ANSWER_TIMEOUT_MS,
   ) {
-    this.child = spawn(codex.program, [...codex.args, ...flags, 'app-server'], { env: codex.env, detached: process.platform !== 'win32', windowsHide: true });
+    this.child = spawn(codex.program, [...codex.args, ...flags, 'app-server'], {
+      env: codex.env,
+      detached: process.platform !== 'win32',
+      windowsHide: true,
+    });
     this.child.stderr.on('data', (bytes: Buffer) => (this.stderr = (this.stderr + bytes.toString()).slice(0, 2000)));
     // A broken pipe says only that it ended; the close event says why.
     this.child.stdin.on('error', () => this.child.kill());
     this.child.on('error', error => this.fail(error.message));
     this.child.on('close', code => this.fail(this.stderr.trim().split('\n')[0] || `it exited with code ${code}`));
-    createInterface({ input: this.child.stdout }).on('line', line => line.startsWith('{') && this.deliver(JSON.parse(line) as Message));
+    createInterface({ input: this.child.stdout }).on(
+      'line',
+      line => line.startsWith('{') && this.deliver(JSON.parse(line) as Message),
+    );
     const hello = { clientInfo: { name: 'codexr', version: VERSION }, capabilities: { experimentalApi: true } };
     this.ready = this.request('initialize', hello).then(
       () => this.send({ method: 'initialized' }),
@@ -53,7 +60,10 @@ export class AppServer {
 
   /** Lets go of a thread, and waits until its writer lock is free for another process. */
   async release(threadId: string): Promise<void> {
-    const closed = this.expect('thread/unsubscribe', ({ method, params }) => method === 'thread/closed' && params?.threadId === threadId);
+    const closed = this.expect(
+      'thread/unsubscribe',
+      ({ method, params }) => method === 'thread/closed' && params?.threadId === threadId,
+    );
     await Promise.all([closed, this.call('thread/unsubscribe', { threadId })]);
   }
 
@@ -81,7 +91,10 @@ export class AppServer {
         if (outcome instanceof CodexrError) reject(outcome);
         else resolve(outcome);
       };
-      const timer = setTimeout(() => waiter(new CodexrError('codex-failed', `Codex did not answer ${what}`)), this.timeoutMs);
+      const timer = setTimeout(
+        () => waiter(new CodexrError('codex-failed', `Codex did not answer ${what}`)),
+        this.timeoutMs,
+      );
       this.waiting.add(waiter);
     });
   }
@@ -95,7 +108,9 @@ export class AppServer {
   }
 
   private fail(reason: string): void {
-    this.failure ??= new CodexrError('codex-failed', `Codex's app-server is unavailable: ${reason}`, { hint: '/rewind --code needs none. Run `codexr snapshots doctor` for more.' });
+    this.failure ??= new CodexrError('codex-failed', `Codex's app-server is unavailable: ${reason}`, {
+      hint: '/rewind --code needs none. Run `codexr snapshots doctor` for more.',
+    });
     this.deliver(this.failure);
   }
 }

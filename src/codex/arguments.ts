@@ -8,11 +8,37 @@ export interface Argument {
 }
 
 const SHORT: Record<string, string> = {
-  c: '--config', i: '--image', m: '--model', p: '--profile', s: '--sandbox', C: '--cd', a: '--ask-for-approval', o: '--output-last-message', h: '--help', V: '--version',
+  c: '--config',
+  i: '--image',
+  m: '--model',
+  p: '--profile',
+  s: '--sandbox',
+  C: '--cd',
+  a: '--ask-for-approval',
+  o: '--output-last-message',
+  h: '--help',
+  V: '--version',
 };
 const TAKES_VALUE = new Set([
-  '--config', '--image', '--model', '--profile', '--sandbox', '--cd', '--ask-for-approval', '--output-last-message', '--enable', '--disable', '--remote',
-  '--remote-auth-token-env', '--env', '--local-provider', '--add-dir', '--thread-source', '--cyber-access-program', '--output-schema', '--color',
+  '--config',
+  '--image',
+  '--model',
+  '--profile',
+  '--sandbox',
+  '--cd',
+  '--ask-for-approval',
+  '--output-last-message',
+  '--enable',
+  '--disable',
+  '--remote',
+  '--remote-auth-token-env',
+  '--env',
+  '--local-provider',
+  '--add-dir',
+  '--thread-source',
+  '--cyber-access-program',
+  '--output-schema',
+  '--color',
 ]);
 
 /** Understands Codex's command line just far enough to take settings out and put them back. Joining every `raw` gives it back whole. */
@@ -20,7 +46,12 @@ export function parseArguments(argv: string[]): Argument[] {
   const parsed: Argument[] = [];
   for (let i = 0; i < argv.length; i++) {
     const word = argv[i]!;
-    if (word === '--') return [...parsed, { flag: '--', raw: [word] }, ...argv.slice(i + 1).map(value => ({ value, raw: [value], literal: true }))];
+    if (word === '--')
+      return [
+        ...parsed,
+        { flag: '--', raw: [word] },
+        ...argv.slice(i + 1).map(value => ({ value, raw: [value], literal: true })),
+      ];
     const [, long, short, attached] = /^(?:(--[^=]+)(?:=|$)|-([^-])=?)(.*)$/s.exec(word) ?? [];
     const flag = long ?? (short && (SHORT[short] ?? `-${short}`));
     const start = i;
@@ -35,8 +66,10 @@ export function parseArguments(argv: string[]): Argument[] {
 }
 
 export const rawOf = (args: Argument[]): string[] => args.flatMap(argument => argument.raw);
-export const hasFlag = (args: Argument[], ...flags: string[]): boolean => args.some(({ flag = '' }) => flags.includes(flag));
-export const valuesOf = (args: Argument[], name: string): string[] => args.flatMap(({ flag, value }) => (flag === name && value !== undefined ? [value] : []));
+export const hasFlag = (args: Argument[], ...flags: string[]): boolean =>
+  args.some(({ flag = '' }) => flags.includes(flag));
+export const valuesOf = (args: Argument[], name: string): string[] =>
+  args.flatMap(({ flag, value }) => (flag === name && value !== undefined ? [value] : []));
 export const positionalsOf = (args: Argument[]): Argument[] => args.filter(({ flag }) => flag === undefined);
 
 export function subcommandOf(args: Argument[]): string | undefined {

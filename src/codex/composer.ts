@@ -21,9 +21,13 @@ export function readComposer(screen: Screen): Composer | undefined {
   const { cursor } = screen;
   if (!cursor.visible) return undefined;
   // A side conversation has the right half of the screen.
-  const divider = screen.rows.slice(cursor.y).map(row => row.search(/│─{8,}$/)).find(column => column > 0 && column < cursor.x);
+  const divider = screen.rows
+    .slice(cursor.y)
+    .map(row => row.search(/│─{8,}$/))
+    .find(column => column > 0 && column < cursor.x);
   const left = divider === undefined ? 0 : divider + 1;
-  const rowAt = (y: number): string | undefined => (left === 0 || y >= screen.rows.length ? screen.rows[y] : screen.text(y, left));
+  const rowAt = (y: number): string | undefined =>
+    left === 0 || y >= screen.rows.length ? screen.rows[y] : screen.text(y, left);
   const continues = (row: string | undefined): boolean => row === '' || row?.startsWith('  ') === true;
 
   let first = cursor.y;
@@ -32,16 +36,21 @@ export function readComposer(screen: Screen): Composer | undefined {
   let last = cursor.y;
   while (continues(rowAt(last + 1))) last++;
   const ruled = RULE.test(rowAt(last + 1) ?? '');
-  if (!ruled) for (last = cursor.y; rowAt(last + 1)?.startsWith('  '); ) last++;
+  if (!ruled) for (last = cursor.y; rowAt(last + 1)?.startsWith('  ');) last++;
 
   const footer = screen.rows.slice(last + 1).join('\n');
-  if (!footer.replace(/[─│\s]/g, '') || DIALOG_HINT.test(ruled ? footer : screen.rows.slice(cursor.y + 1).join('\n'))) return undefined;
+  if (!footer.replace(/[─│\s]/g, '') || DIALOG_HINT.test(ruled ? footer : screen.rows.slice(cursor.y + 1).join('\n')))
+    return undefined;
   const lines = Array.from({ length: last - first + 1 }, (_, i) => screen.text(first + i, left + 2, true));
   return {
     text: (rowAt(first)!.startsWith('!') ? '!' : '') + lines.join('\n'),
     top: first - Number(ruled),
     bottom: last + Number(ruled),
-    vim: /\bNORMAL\b|Vim: Normal/.test(footer) ? 'normal' : /\bINSERT\b|Vim: Insert/.test(footer) ? 'insert' : undefined,
+    vim: /\bNORMAL\b|Vim: Normal/.test(footer)
+      ? 'normal'
+      : /\bINSERT\b|Vim: Insert/.test(footer)
+        ? 'insert'
+        : undefined,
     side: left > 0 || /\bSide from\b/.test(footer),
   };
 }

@@ -32,7 +32,9 @@ export function setting(table: Table, ...keys: string[]): unknown {
 
 /** The last `--enable` or `--disable` of a feature, or else its setting. */
 export function featureSetting(config: Config, args: Argument[], name: string): unknown {
-  const flag = args.findLast(({ flag, value }) => value === name && (flag === '--enable' || flag === '--disable'))?.flag;
+  const flag = args.findLast(
+    ({ flag, value }) => value === name && (flag === '--enable' || flag === '--disable'),
+  )?.flag;
   return flag ? flag === '--enable' : setting(config.merged, 'features', name);
 }
 
@@ -46,7 +48,10 @@ export function parseOverride(override: string): Table {
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
   }
-  return key.trim().split('.').reduceRight((inner, name) => ({ [name]: inner }), value) as Table;
+  return key
+    .trim()
+    .split('.')
+    .reduceRight((inner, name) => ({ [name]: inner }), value) as Table;
 }
 
 /** The one way by which codexr's settings reach Codex. */
@@ -57,13 +62,18 @@ function inlineToml(value: unknown): string {
   if (typeof value === 'string') return JSON.stringify(value).replaceAll('\x7f', '\\u007f');
   if (Array.isArray(value)) return `[${value.map(inlineToml).join(',')}]`;
   if (!isTable(value)) return String(value);
-  return `{${Object.entries(value).map(([key, inner]) => `${inlineToml(key)}=${inlineToml(inner)}`).join(',')}}`;
+  return `{${Object.entries(value)
+    .map(([key, inner]) => `${inlineToml(key)}=${inlineToml(inner)}`)
+    .join(',')}}`;
 }
 
-export const isTable = (value: unknown): value is Table => typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof Date);
+export const isTable = (value: unknown): value is Table =>
+  typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof Date);
 
 function merge(under: Table, over: Table): Table {
-  const merged = Object.entries(over).map(([key, value]) => [key, isTable(value) && isTable(under[key]) ? merge(under[key], value) : value] as const);
+  const merged = Object.entries(over).map(
+    ([key, value]) => [key, isTable(value) && isTable(under[key]) ? merge(under[key], value) : value] as const,
+  );
   return { ...under, ...Object.fromEntries(merged) };
 }
 
@@ -76,6 +86,10 @@ function readTable(path: string): Table {
   } catch (cause) {
     const problem = toCodexrError(cause).message.split('\n')[0]!;
     const where = cause instanceof TomlError ? `${path}, line ${cause.line}` : path;
-    throw new CodexrError('config', `Cannot read ${where}: ${problem}`, { path, cause, hint: 'Fix the file and try again.' });
+    throw new CodexrError('config', `Cannot read ${where}: ${problem}`, {
+      path,
+      cause,
+      hint: 'Fix the file and try again.',
+    });
   }
 }

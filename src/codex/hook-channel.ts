@@ -63,13 +63,16 @@ export class HookChannel {
   /** Hooks pass freely while the folder is away. On a full disk they could not write their call, and would stop every tool. */
   pause(): void {
     this.watcher?.close();
-    const wakes = list(this.folder).flatMap(name => (name.endsWith('.wake') ? (this.openWake(join(this.folder, name)) ?? []) : []));
+    const wakes = list(this.folder).flatMap(name =>
+      name.endsWith('.wake') ? (this.openWake(join(this.folder, name)) ?? []) : [],
+    );
     tolerate(MISSING, () => fs.rmSync(this.folder, { recursive: true, maxRetries: 3 }));
     for (const wake of wakes) fs.closeSync(wake);
   }
 
   resume(): void {
-    if (fs.mkdirSync(this.folder, { recursive: true, mode: 0o700 }) && this.relay === 'node') this.watcher = fs.watch(this.folder, { persistent: false }, this.ring);
+    if (fs.mkdirSync(this.folder, { recursive: true, mode: 0o700 }) && this.relay === 'node')
+      this.watcher = fs.watch(this.folder, { persistent: false }, this.ring);
   }
 
   close(): void {

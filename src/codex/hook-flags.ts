@@ -15,17 +15,24 @@ export type Trust = Record<string, string>;
 /** Our hooks, after any that the user passed with `-c` and that ours would otherwise replace. */
 export function hookFlags(command: string, overrides: Table, trust?: Trust): string[] {
   const hook = { hooks: [{ type: 'command', command, timeout: TIMEOUT_SECONDS }] };
-  const flags = Object.keys(EVENTS).flatMap(event => override(`hooks.${event}`, [...usersHooks(overrides, event), hook]));
+  const flags = Object.keys(EVENTS).flatMap(event =>
+    override(`hooks.${event}`, [...usersHooks(overrides, event), hook]),
+  );
   if (!trust) return flags;
   const usersState = setting(overrides, 'hooks', 'state');
-  const state = Object.fromEntries(Object.entries(trust).map(([key, hash]) => [key, { trusted_hash: hash, enabled: true }]));
+  const state = Object.fromEntries(
+    Object.entries(trust).map(([key, hash]) => [key, { trusted_hash: hash, enabled: true }]),
+  );
   return [...flags, ...override('hooks.state', { ...(isTable(usersState) ? usersState : {}), ...state })];
 }
 
 /** What Codex would answer, without the start of an app-server to ask it. */
 export function predictTrust(command: string, overrides: Table): Trust {
   const entries = Object.entries(EVENTS).map(([event, name]) => {
-    const definition = JSON.stringify({ event_name: name, hooks: [{ async: false, command, timeout: TIMEOUT_SECONDS, type: 'command' }] });
+    const definition = JSON.stringify({
+      event_name: name,
+      hooks: [{ async: false, command, timeout: TIMEOUT_SECONDS, type: 'command' }],
+    });
     const key = `/<session-flags>/config.toml:${name}:${usersHooks(overrides, event).length}:0`;
     return [key, `sha256:${createHash('sha256').update(definition).digest('hex')}`] as const;
   });
@@ -38,7 +45,8 @@ export async function askTrust(codex: Codex, command: string, overrides: Table):
     type Listing = { data?: { hooks: { command?: string; key: string; currentHash?: string }[] }[] };
     const { data } = await server.call<Listing>('hooks/list', { cwds: [process.cwd()] });
     const ours = (data?.[0]?.hooks ?? []).filter(hook => hook.command === command && hook.currentHash);
-    if (ours.length !== Object.keys(EVENTS).length) throw new CodexrError('codex-unsupported', 'Codex does not accept hooks from its command line');
+    if (ours.length !== Object.keys(EVENTS).length)
+      throw new CodexrError('codex-unsupported', 'Codex does not accept hooks from its command line');
     return Object.fromEntries(ours.map(hook => [hook.key, hook.currentHash!]));
   } finally {
     server.close();

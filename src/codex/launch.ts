@@ -15,9 +15,25 @@ export interface Launch {
 }
 
 const MODEL_KEYS = ['model', 'model_reasoning_effort'];
-const SANDBOX_MODES = { dangerFullAccess: 'danger-full-access', workspaceWrite: 'workspace-write', readOnly: 'read-only', externalSandbox: 'read-only' };
+const SANDBOX_MODES = {
+  dangerFullAccess: 'danger-full-access',
+  workspaceWrite: 'workspace-write',
+  readOnly: 'read-only',
+  externalSandbox: 'read-only',
+};
 // What a restart keeps. Any other flag chose the first thread, or its settings, which may have changed since.
-const LASTING_FLAGS = ['--config', '--enable', '--disable', '--profile', '--oss', '--local-provider', '--search', '--no-alt-screen', '--strict-config', '--dangerously-bypass-hook-trust'];
+const LASTING_FLAGS = [
+  '--config',
+  '--enable',
+  '--disable',
+  '--profile',
+  '--oss',
+  '--local-provider',
+  '--search',
+  '--no-alt-screen',
+  '--strict-config',
+  '--dangerously-bypass-hook-trust',
+];
 
 export const isRemote = ({ args }: Launch): boolean => hasFlag(args, '--remote', '--cloud');
 
@@ -53,8 +69,14 @@ export function wouldChangeModel(args: Argument[], config: Config, settings: Set
 }
 
 /** The arguments that start Codex anew on `thread`, with the settings that it has now. */
-export function restartArguments({ args, config }: Launch, thread: string, settings: Settings, [cwd = '', ...others]: string[]): string[] {
-  const setsModel = (argument: Argument): boolean => isOverride(argument) && MODEL_KEYS.some(key => key in parseOverride(argument.value ?? ''));
+export function restartArguments(
+  { args, config }: Launch,
+  thread: string,
+  settings: Settings,
+  [cwd = '', ...others]: string[],
+): string[] {
+  const setsModel = (argument: Argument): boolean =>
+    isOverride(argument) && MODEL_KEYS.some(key => key in parseOverride(argument.value ?? ''));
   const { model, reasoning_effort: effort, approval_policy: approval, active_permission_profile: profile } = settings;
   const profileSetsModel = MODEL_KEYS.some(key => key in config.profile);
   return [
@@ -62,7 +84,9 @@ export function restartArguments({ args, config }: Launch, thread: string, setti
     ...(profileSetsModel && model ? override('model', model) : []),
     ...(profileSetsModel && effort ? override('model_reasoning_effort', effort) : []),
     ...(typeof approval === 'string' ? override('approval_policy', approval) : []),
-    ...(profile && !profile.id.startsWith(':') ? override('default_permissions', profile.id) : [`--sandbox=${SANDBOX_MODES[sandboxPolicyOf(settings, cwd).type]}`]),
+    ...(profile && !profile.id.startsWith(':')
+      ? override('default_permissions', profile.id)
+      : [`--sandbox=${SANDBOX_MODES[sandboxPolicyOf(settings, cwd).type]}`]),
     `--cd=${cwd}`,
     ...others.map(root => `--add-dir=${root}`),
     'resume',

@@ -21,23 +21,40 @@ export interface Codex {
 
 export function locateCodex(): Codex {
   const chosen = process.env.CODEXR_CODEX_BIN;
-  const path = chosen ? (/[\\/]/.test(chosen) ? resolve(chosen) : findProgram(chosen)) : (findProgram('codex', isNotUs) ?? bundledCodex());
+  const path = chosen
+    ? /[\\/]/.test(chosen)
+      ? resolve(chosen)
+      : findProgram(chosen)
+    : (findProgram('codex', isNotUs) ?? bundledCodex());
   if (path && (isProgram(path) || (path.endsWith('.js') && fs.existsSync(path)))) return launcherFor(path);
   if (chosen) {
     const hint = 'Point it at the Codex CLI, or unset it.';
-    throw new CodexrError('codex-missing', `Codex not found: CODEXR_CODEX_BIN is ${chosen}, which is not a program`, { path: chosen, hint });
+    throw new CodexrError('codex-missing', `Codex not found: CODEXR_CODEX_BIN is ${chosen}, which is not a program`, {
+      path: chosen,
+      hint,
+    });
   }
-  throw new CodexrError('codex-missing', 'Codex not found on PATH', { hint: 'Install it with `npm install -g @openai/codex`, or set CODEXR_CODEX_BIN.' });
+  throw new CodexrError('codex-missing', 'Codex not found on PATH', {
+    hint: 'Install it with `npm install -g @openai/codex`, or set CODEXR_CODEX_BIN.',
+  });
 }
 
 export function codexVersion({ version, program, args, env }: Codex): string | undefined {
   if (version) return version;
-  const { stdout } = spawnSync(program, [...args, '--version'], { env, encoding: 'utf8', stdio: ['ignore', 'pipe', 'ignore'], timeout: 10_000 });
+  const { stdout } = spawnSync(program, [...args, '--version'], {
+    env,
+    encoding: 'utf8',
+    stdio: ['ignore', 'pipe', 'ignore'],
+    timeout: 10_000,
+  });
   return /\d+\.\d+\.\d+\S*/.exec(stdout ?? '')?.[0];
 }
 
 export function compareVersions(a: string, b: string): number {
-  const [left, right] = [a, b].map(version => version.split('.').map(part => parseInt(part, 10))) as [number[], number[]];
+  const [left, right] = [a, b].map(version => version.split('.').map(part => parseInt(part, 10))) as [
+    number[],
+    number[],
+  ];
   return [0, 1, 2].map(i => left[i]! - right[i]!).find(difference => difference !== 0) ?? 0;
 }
 
@@ -45,7 +62,11 @@ export function compareVersions(a: string, b: string): number {
 export function requireSupported(codex: Codex, version: string | undefined): void {
   if (!version || version.startsWith('0.0.0') || compareVersions(version, OLDEST_CODEX) >= 0) return;
   const hint = 'Upgrade it with `npm install -g @openai/codex`, or run plain `codex` without rewind.';
-  throw new CodexrError('codex-unsupported', `Codex ${version} at ${codex.path} is too old: codexr needs ${OLDEST_CODEX} or newer`, { hint });
+  throw new CodexrError(
+    'codex-unsupported',
+    `Codex ${version} at ${codex.path} is too old: codexr needs ${OLDEST_CODEX} or newer`,
+    { hint },
+  );
 }
 
 /** Someone may well link `codex` to codexr. */
@@ -63,16 +84,28 @@ function resolveFrom(origin: string, request: string): string | undefined {
 
 /** npm's `codex` is a Node script that starts the real binary. Starting that ourselves saves a Node start-up, and `codex.cmd`'s quoting. */
 function launcherFor(path: string): Codex {
-  const real = path.endsWith('.cmd') ? join(dirname(path), 'node_modules/@openai/codex/bin/codex.js') : fs.realpathSync(path);
+  const real = path.endsWith('.cmd')
+    ? join(dirname(path), 'node_modules/@openai/codex/bin/codex.js')
+    : fs.realpathSync(path);
   if (!/[\\/]@openai[\\/]codex[\\/]bin[\\/]codex\.js$/.test(real) || !fs.existsSync(real)) {
-    return { path, env: process.env, ...(isProgram(path) ? { program: path, args: [] } : { program: process.execPath, args: [path] }) };
+    return {
+      path,
+      env: process.env,
+      ...(isProgram(path) ? { program: path, args: [] } : { program: process.execPath, args: [path] }),
+    };
   }
   const root = dirname(dirname(real));
   const { version } = JSON.parse(fs.readFileSync(join(root, 'package.json'), 'utf8')) as { version: string };
   // The script tells Codex which package manager updates it, and only npm's answer is known here.
   const binary = /pnpm|\.bun|vite-plus/.test(root) ? undefined : vendoredBinary(real);
   if (!binary) return { path, version, program: process.execPath, args: [real], env: process.env };
-  return { path, version, program: binary, args: [], env: { ...process.env, CODEX_MANAGED_BY_NPM: '1', CODEX_MANAGED_PACKAGE_ROOT: root } };
+  return {
+    path,
+    version,
+    program: binary,
+    args: [],
+    env: { ...process.env, CODEX_MANAGED_BY_NPM: '1', CODEX_MANAGED_PACKAGE_ROOT: root },
+  };
 }
 
 function vendoredBinary(script: string): string | undefined {
@@ -80,5 +113,7 @@ function vendoredBinary(script: string): string | undefined {
   if (!manifest) return undefined;
   const vendor = join(dirname(manifest), 'vendor');
   const targets = tolerate(['ENOENT'], () => fs.readdirSync(vendor)) ?? [];
-  return targets.map(target => join(vendor, target, 'bin', process.platform === 'win32' ? 'codex.exe' : 'codex')).find(isProgram);
+  return targets
+    .map(target => join(vendor, target, 'bin', process.platform === 'win32' ? 'codex.exe' : 'codex'))
+    .find(isProgram);
 }

@@ -44,10 +44,15 @@ export function shellPaths(script: string, cwd: string, depth = 0): string[] {
     if (typeof node !== 'object' || node === null) return;
     const { type } = node as { type?: string };
     if (type === 'Subshell') state = { cwd: state.cwd, variables: new Map(state.variables) };
-    if (type === 'For') state.variables.set((node as For).name.value, ((node as For).wordlist ?? []).flatMap(word => expandWord(word, state)));
+    if (type === 'For')
+      state.variables.set(
+        (node as For).name.value,
+        ((node as For).wordlist ?? []).flatMap(word => expandWord(word, state)),
+      );
     if (type === 'Redirect') found.push(...redirected(node as Redirect, state));
-    // A word parses its parts only when asked.
-    for (const child of type === 'Word' ? [(node as Word).parts] : Object.values(node)) visit(child, state);
+    // Words and commands work these out only when asked, so they are not among their own values.
+    const { parts, script } = node as { parts?: unknown; script?: unknown };
+    for (const child of new Set([...(Object.values(node) as unknown[]), parts, script])) visit(child, state);
     if (type === 'Command') for (const path of run(node as Command, state, depth)) found.push(path);
   };
   const state: ShellState = { cwd, variables: new Map() };
@@ -63,7 +68,8 @@ function redirected({ operator, target }: Redirect, state: ShellState): string[]
 
 function run(command: Command, state: ShellState, depth: number): string[] {
   for (const item of [...command.prefix, ...command.suffix]) {
-    if (item.type === 'Assignment') state.variables.set(item.name, item.value.type === 'Word' ? expandWord(item.value, state) : []);
+    if (item.type === 'Assignment')
+      state.variables.set(item.name, item.value.type === 'Word' ? expandWord(item.value, state) : []);
   }
   const given = [command.name, ...command.suffix].filter((item): item is Word => item?.type === 'Word');
   while (WRAPPERS.has(given[0]?.value ?? '') || /^(-|\d|\w+=)/.test(given[0]?.value ?? '')) given.shift();
@@ -77,7 +83,10 @@ function run(command: Command, state: ShellState, depth: number): string[] {
     return at >= 0 && depth < MOST_NESTED_SHELLS ? shellPaths(words[at + 1] ?? '', state.cwd, depth + 1) : [];
   }
   const paths = COMMANDS[name]?.paths(invocationOf(words, COMMANDS[name].valued ?? []), state.cwd) ?? [];
-  return paths.filter(Boolean).map(path => resolve(state.cwd, path)).filter(path => !path.includes('\0'));
+  return paths
+    .filter(Boolean)
+    .map(path => resolve(state.cwd, path))
+    .filter(path => !path.includes('\0'));
 }
 
 function invocationOf(words: string[], valued: string[]): Invocation {
@@ -98,8 +107,14 @@ const sources = ({ operands, folder }: Invocation): string[] => (folder ? operan
 function destinations(call: Invocation, cwd: string): string[] {
   const target = call.folder ?? call.operands.at(-1);
   if (!target || resolve(cwd, target).includes('\0')) return [];
-  const isFolder = target.endsWith('/') || tolerate(['ENOENT', 'ENOTDIR', 'EACCES', 'ELOOP', 'ENAMETOOLONG'], () => fs.statSync(resolve(cwd, target)).isDirectory());
-  return isFolder && !call.options.includes('-T') ? sources(call).map(source => join(target, basename(source))) : [target];
+  const isFolder =
+    target.endsWith('/') ||
+    tolerate(['ENOENT', 'ENOTDIR', 'EACCES', 'ELOOP', 'ENAMETOOLONG'], () =>
+      fs.statSync(resolve(cwd, target)).isDirectory(),
+    );
+  return isFolder && !call.options.includes('-T')
+    ? sources(call).map(source => join(target, basename(source)))
+    : [target];
 }
 
 function editedInPlace({ options, operands }: Invocation): string[] {

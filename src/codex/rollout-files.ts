@@ -58,7 +58,9 @@ export const isConversation = (meta: SessionMeta): boolean => !isSideChat(meta) 
 /** The conversations forked from a thread, directly or not, oldest first. */
 export function forksOf(home: string, thread: string): RolloutFile[] {
   const family = new Set([thread]);
-  const newer = listRollouts(home).filter(file => file.thread > thread).sort((a, b) => a.id.localeCompare(b.id));
+  const newer = listRollouts(home)
+    .filter(file => file.thread > thread)
+    .sort((a, b) => a.id.localeCompare(b.id));
   return newer.filter(file => {
     const meta = readMeta(file.path);
     return meta && isConversation(meta) && family.has(meta.forked_from_id ?? '') && family.add(file.thread);
@@ -73,7 +75,10 @@ export function readMeta(path: string): SessionMeta | undefined {
     for (let size = 64 * 1024; ; size *= 4) {
       const head = readAt(fd, Buffer.allocUnsafe(size), 0);
       const end = head.indexOf(10);
-      if (end >= 0) return head[0] === 0x7b ? (JSON.parse(head.toString('utf8', 0, end)) as { payload: SessionMeta }).payload : undefined;
+      if (end >= 0)
+        return head[0] === 0x7b
+          ? (JSON.parse(head.toString('utf8', 0, end)) as { payload: SessionMeta }).payload
+          : undefined;
       if (head.length < size) return undefined;
     }
   } finally {

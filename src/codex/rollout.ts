@@ -64,7 +64,11 @@ export class Rollout {
     const { transcript } = rollout;
     rollout.inherited = transcript.turns.length;
     transcript.running = undefined;
-    transcript.settings = { ...transcript.settings, cwd: meta.cwd, runtime_workspace_roots: meta.runtime_workspace_roots };
+    transcript.settings = {
+      ...transcript.settings,
+      cwd: meta.cwd,
+      runtime_workspace_roots: meta.runtime_workspace_roots,
+    };
     while (rollout.lines.read(accept)) await nextLoopTurn();
     return rollout;
   }
@@ -118,7 +122,11 @@ export async function hasOwnTurns(home: string, path: string): Promise<boolean> 
 function basesOf(home: string, meta: SessionMeta): { path: string; end: number }[] {
   const paths = new Map(meta.history_base ? listRollouts(home).map(file => [file.id, file.path]) : []);
   const bases: { path: string; end: number }[] = [];
-  for (let base = meta.history_base, path; base && (path = paths.get(base.thread_id)); base = readMeta(path)?.history_base) {
+  for (
+    let base = meta.history_base, path;
+    base && (path = paths.get(base.thread_id));
+    base = readMeta(path)?.history_base
+  ) {
     paths.delete(base.thread_id);
     bases.unshift({ path, end: base.end_byte_offset });
   }

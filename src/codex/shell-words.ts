@@ -27,17 +27,33 @@ export function expandWord(word: Word, state: ShellState): string[] {
   return spellings.flatMap(({ text, pattern, wild }) => {
     if (atHome) [text, pattern] = [homedir() + text.slice(1), escapePath(homedir()) + pattern.slice(1)];
     if (!wild) return [text];
-    const options = { cwd: state.cwd, onlyFiles: false, expandDirectories: false, globstar: false, followSymbolicLinks: true, absolute: true };
+    const options = {
+      cwd: state.cwd,
+      onlyFiles: false,
+      expandDirectories: false,
+      globstar: false,
+      followSymbolicLinks: true,
+      absolute: true,
+    };
     return globSync(pattern, options).map(path => path.replace(/\/$/, ''));
   });
 }
 
 function combine(parts: readonly WordPart[], state: ShellState): Spelling[] {
-  return parts.reduce<Spelling[]>((heads, part) => {
-    const tails = spell(part, state);
-    const joined = heads.flatMap(head => tails.map(tail => ({ text: head.text + tail.text, pattern: head.pattern + tail.pattern, wild: head.wild || tail.wild })));
-    return joined.slice(0, MOST_SPELLINGS);
-  }, [literal('')]);
+  return parts.reduce<Spelling[]>(
+    (heads, part) => {
+      const tails = spell(part, state);
+      const joined = heads.flatMap(head =>
+        tails.map(tail => ({
+          text: head.text + tail.text,
+          pattern: head.pattern + tail.pattern,
+          wild: head.wild || tail.wild,
+        })),
+      );
+      return joined.slice(0, MOST_SPELLINGS);
+    },
+    [literal('')],
+  );
 }
 
 function spell(part: WordPart, state: ShellState): Spelling[] {
@@ -51,7 +67,10 @@ function spell(part: WordPart, state: ShellState): Spelling[] {
     case 'Glob':
       return [{ text: part.text, pattern: part.text, wild: true }];
     case 'BraceExpansion':
-      return part.text.slice(1, -1).split(',').map(text => (/[*?[]/.test(text) ? { text, pattern: text, wild: true } : literal(text)));
+      return part.text
+        .slice(1, -1)
+        .split(',')
+        .map(text => (/[*?[]/.test(text) ? { text, pattern: text, wild: true } : literal(text)));
     case 'SimpleExpansion':
     case 'ParameterExpansion': {
       const name = /^\$\{?(\w+)\}?$/.exec(part.text)?.[1] ?? '';

@@ -41,7 +41,9 @@ export class Threads {
       beforeTurnId,
       excludeTurns: true,
       threadSource: source.meta.thread_source,
-      config: JSON.parse(JSON.stringify(this.profile, (_, value: unknown) => (typeof value === 'bigint' ? Number(value) : value))) as Table,
+      config: JSON.parse(
+        JSON.stringify(this.profile, (_, value: unknown) => (typeof value === 'bigint' ? Number(value) : value)),
+      ) as Table,
       model,
       modelProvider: settings.model_provider_id,
       cwd: source.roots[0],
@@ -57,7 +59,10 @@ export class Threads {
         effort,
         serviceTier: settings.service_tier === 'default' ? undefined : settings.service_tier,
         sandboxPolicy: permissions ? undefined : sandboxPolicyOf(settings, source.roots[0]!),
-        collaborationMode: collaboration && model ? { mode: collaboration.mode, settings: { model, reasoning_effort: effort, developer_instructions: null } } : undefined,
+        collaborationMode:
+          collaboration && model
+            ? { mode: collaboration.mode, settings: { model, reasoning_effort: effort, developer_instructions: null } }
+            : undefined,
       });
     } finally {
       await server.release(thread.id);
@@ -82,7 +87,12 @@ export class Threads {
   async discardFork(threadId: string): Promise<void> {
     await this.archive(threadId);
     const file = currentRollout(this.home, threadId);
-    if (file?.id === threadId && forksOf(this.home, threadId).length === 0 && !(await hasOwnTurns(this.home, file.path))) await this.delete(threadId);
+    if (
+      file?.id === threadId &&
+      forksOf(this.home, threadId).length === 0 &&
+      !(await hasOwnTurns(this.home, file.path))
+    )
+      await this.delete(threadId);
   }
 
   async delete(threadId: string): Promise<void> {
@@ -91,7 +101,10 @@ export class Threads {
 
   async unarchive(threadId: string): Promise<void> {
     const file = currentRollout(this.home, threadId);
-    if (!file) throw new CodexrError('not-found', `Conversation ${threadId} has been deleted`, { hint: '`codexr snapshots redo` brings back the files alone.' });
+    if (!file)
+      throw new CodexrError('not-found', `Conversation ${threadId} has been deleted`, {
+        hint: '`codexr snapshots redo` brings back the files alone.',
+      });
     if (file.archived) await this.warm().call('thread/unarchive', { threadId });
   }
 
@@ -107,10 +120,18 @@ export function sandboxPolicyOf({ permission_profile: profile }: Settings, cwd: 
   if (profile?.type === 'disabled') return { type: 'dangerFullAccess' };
   if (profile?.type === 'external') return { type: 'externalSandbox', networkAccess: profile.network };
   const networkAccess = profile?.network === 'enabled';
-  const writable = (profile?.file_system?.entries ?? []).filter(entry => entry.access === 'write').map(entry => entry.path);
+  const writable = (profile?.file_system?.entries ?? [])
+    .filter(entry => entry.access === 'write')
+    .map(entry => entry.path);
   const kinds = writable.map(path => path.value?.kind);
   const paths = writable.flatMap(({ path }) => path ?? []);
   if (!paths.includes(cwd) && !kinds.includes('project_roots')) return { type: 'readOnly', networkAccess };
   const writableRoots = paths.filter(path => path !== cwd);
-  return { type: 'workspaceWrite', writableRoots, networkAccess, excludeTmpdirEnvVar: !kinds.includes('tmpdir'), excludeSlashTmp: !kinds.includes('slash_tmp') };
+  return {
+    type: 'workspaceWrite',
+    writableRoots,
+    networkAccess,
+    excludeTmpdirEnvVar: !kinds.includes('tmpdir'),
+    excludeSlashTmp: !kinds.includes('slash_tmp'),
+  };
 }

@@ -19,7 +19,10 @@ export interface TitleState {
 export function titleItems(config: Config): { items: string[]; added: { thread: boolean; state: boolean } } {
   const chosen = setting(config.merged, 'tui', 'terminal_title');
   const own = Array.isArray(chosen) ? chosen.map(String) : DEFAULT_ITEMS;
-  const added = { thread: !own.some(item => THREAD_ITEMS.includes(item)), state: !own.some(item => STATE_ITEMS.includes(item)) };
+  const added = {
+    thread: !own.some(item => THREAD_ITEMS.includes(item)),
+    state: !own.some(item => STATE_ITEMS.includes(item)),
+  };
   return { items: [...own, ...(added.thread ? ['thread-id'] : []), ...(added.state ? ['run-state'] : [])], added };
 }
 
@@ -36,13 +39,19 @@ export class TitleFilter {
     const text = this.held + bytes.toString('latin1');
     this.held = UNFINISHED_TITLE.exec(text.slice(-2100))?.[0] ?? '';
     const whole = text.slice(0, text.length - this.held.length);
-    return Buffer.from(whole.replace(TITLE, (sequence, title: string, end: string) => this.rewrite(sequence, title, end)), 'latin1');
+    return Buffer.from(
+      whole.replace(TITLE, (sequence, title: string, end: string) => this.rewrite(sequence, title, end)),
+      'latin1',
+    );
   }
 
   private rewrite(sequence: string, title: string, end: string): string {
     const [thread, state] = [[...title.matchAll(THREAD)].at(-1), [...title.matchAll(STATE)].at(-1)];
     // While Codex waits for an approval it shows that instead of the state.
-    this.changed({ thread: thread?.[1], working: title.includes('Action Required') || !['Ready', 'Starting', undefined].includes(state?.[1]) });
+    this.changed({
+      thread: thread?.[1],
+      working: title.includes('Action Required') || !['Ready', 'Starting', undefined].includes(state?.[1]),
+    });
     let own = title;
     for (const item of [this.added.state && state?.[0], this.added.thread && thread?.[0]]) {
       if (item && own.endsWith(item)) own = own.slice(0, -item.length).replace(/ (\| )?$/, '');

@@ -34,7 +34,8 @@ export interface Settings {
   runtime_workspace_roots?: string[];
 }
 
-export type TranscriptEvent = { type: 'started' | 'ended'; turn: Turn } | { type: 'tool-finished' } | { type: 'agent'; thread: string };
+export type TranscriptEvent =
+  { type: 'started' | 'ended'; turn: Turn } | { type: 'tool-finished' } | { type: 'agent'; thread: string };
 
 interface Item {
   type: string;
@@ -59,8 +60,16 @@ interface Payload extends Settings {
 const INIT_PROMPT = 'Generate a file named AGENTS.md that serves as a contributor guide';
 // Most of a rollout's bytes are in lines that say nothing of turns. These tell them by their start, unparsed.
 const HEAD_BYTES = 400;
-const KIND = /^\{"timestamp":"[^"]*",(?:"ordinal":\d+,)?"type":"(\w+)","payload":\{(?:"type":"(\w+)")?(?:.*?"item":\{"type":"(\w+)")?/;
-const EVENTS = new Set(['task_started', 'task_complete', 'turn_aborted', 'thread_settings_applied', 'thread_goal_updated', 'item_completed']);
+const KIND =
+  /^\{"timestamp":"[^"]*",(?:"ordinal":\d+,)?"type":"(\w+)","payload":\{(?:"type":"(\w+)")?(?:.*?"item":\{"type":"(\w+)")?/;
+const EVENTS = new Set([
+  'task_started',
+  'task_complete',
+  'turn_aborted',
+  'thread_settings_applied',
+  'thread_goal_updated',
+  'item_completed',
+]);
 const TOOL_ITEMS = new Set(['CommandExecution', 'FileChange', 'McpToolCall']);
 const OTHER_ITEMS = new Set(['UserMessage', 'EnteredReviewMode', 'SubAgentActivity']);
 
@@ -91,7 +100,8 @@ export class Transcript {
       case 'task_started':
         this.turns.push((this.running = { id: payload.turn_id!, time, prompt: this.announced }));
         this.announced = undefined;
-        if (payload.collaboration_mode_kind) this.settings.collaboration_mode = { mode: payload.collaboration_mode_kind };
+        if (payload.collaboration_mode_kind)
+          this.settings.collaboration_mode = { mode: payload.collaboration_mode_kind };
         return { type: 'started', turn: this.running };
       // Not by id: a review ends under another one than it started with.
       case 'task_complete':
@@ -120,7 +130,8 @@ export class Transcript {
 
   private readItem(item: Item): TranscriptEvent | undefined {
     if (item.agent_thread_id) return { type: 'agent', thread: item.agent_thread_id };
-    if (item.type === 'EnteredReviewMode') this.announced = command(item.target?.type === 'custom' ? `/review ${item.user_facing_hint}` : '/review');
+    if (item.type === 'EnteredReviewMode')
+      this.announced = command(item.target?.type === 'custom' ? `/review ${item.user_facing_hint}` : '/review');
     // Only the first counts: later ones steer the turn.
     if (this.running && item.type === 'UserMessage') this.running.prompt ??= promptOf(item);
     if (this.running && item.source === 'user_shell') this.running.prompt ??= command(`!${item.command?.at(-1) ?? ''}`);
@@ -129,8 +140,17 @@ export class Transcript {
 
   /** The first turn has no `thread_settings_applied`. */
   private readContext(context: Payload): void {
-    const { model, approval_policy, approvals_reviewer, permission_profile, active_permission_profile, cwd, effort } = context;
-    const known = Object.entries({ model, approval_policy, approvals_reviewer, permission_profile, active_permission_profile, cwd, reasoning_effort: effort });
+    const { model, approval_policy, approvals_reviewer, permission_profile, active_permission_profile, cwd, effort } =
+      context;
+    const known = Object.entries({
+      model,
+      approval_policy,
+      approvals_reviewer,
+      permission_profile,
+      active_permission_profile,
+      cwd,
+      reasoning_effort: effort,
+    });
     this.settings = { ...this.settings, ...Object.fromEntries(known.filter(([, value]) => value !== undefined)) };
   }
 }
@@ -138,7 +158,11 @@ export class Transcript {
 function promptOf({ content = [] }: Item): Prompt {
   const text = content.map(part => part.text ?? '').join('');
   if (text.startsWith(INIT_PROMPT)) return command('/init');
-  return { text, images: content.flatMap(part => (part.type === 'local_image' && part.path ? [part.path] : [])), isCommand: false };
+  return {
+    text,
+    images: content.flatMap(part => (part.type === 'local_image' && part.path ? [part.path] : [])),
+    isCommand: false,
+  };
 }
 
 /** Codex itself skips a line that a crash cut short. */

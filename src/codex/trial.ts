@@ -53,8 +53,18 @@ export async function tryCodex(codex: Codex, scratch: string, check: Check): Pro
 }
 
 async function runChecks({ home }: Launch, tui: Tui, threads: Threads, hooks: Hooks, check: Check): Promise<void> {
-  const titled = await check('title', () => eventually(() => tui.title.thread && 'names the current thread', 'does not name the thread, so only files can be rewound'));
-  const composed = await check('composer', () => eventually(() => tui.composer && 'is recognised', 'is not recognised, so /rewind is unavailable; use `codexr snapshots restore`'));
+  const titled = await check('title', () =>
+    eventually(
+      () => tui.title.thread && 'names the current thread',
+      'does not name the thread, so only files can be rewound',
+    ),
+  );
+  const composed = await check('composer', () =>
+    eventually(
+      () => tui.composer && 'is recognised',
+      'is not recognised, so /rewind is unavailable; use `codexr snapshots restore`',
+    ),
+  );
   if (!composed) return;
   await check('fork', async () => {
     await tui.runCommand('!echo doctor');
@@ -62,7 +72,9 @@ async function runChecks({ home }: Launch, tui: Tui, threads: Threads, hooks: Ho
       const file = currentRollout(home, '');
       const rollout = file && (await Rollout.open(home, file.path));
       rollout?.close();
-      return rollout?.transcript.turns[0]?.prompt && !rollout.transcript.running && !tui.title.working ? rollout : undefined;
+      return rollout?.transcript.turns[0]?.prompt && !rollout.transcript.running && !tui.title.working
+        ? rollout
+        : undefined;
     }, 'a turn was not found in the rollout, so no prompt can be picked');
     const fork = await threads.fork(source, source.transcript.turns[0]!.id);
     if (titled) await tui.switchTo(fork, source);
@@ -94,7 +106,10 @@ function scratchLaunch(codex: Codex, scratch: string, port: number): Launch {
   return { codex: { ...codex, env }, home, args: parseArguments([`--cd=${cwd}`]), config: loadConfig(home, []) };
 }
 
-async function eventually<T>(read: () => Promise<T | undefined> | T | undefined | false | '', failure: string): Promise<T> {
+async function eventually<T>(
+  read: () => Promise<T | undefined> | T | undefined | false | '',
+  failure: string,
+): Promise<T> {
   for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(20)) {
     const result = await read();
     if (result) return result;

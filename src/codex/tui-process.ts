@@ -11,7 +11,9 @@ export class TuiProcess {
   args: Argument[];
   private pty: Pty | undefined;
   private finish!: (exit: Exit) => void;
-  private listener: ((bytes: Buffer) => void) | undefined;
+  /** Output from before anyone listened. */
+  private readonly early: Buffer[] = [];
+  private listener = (bytes: Buffer): void => void this.early.push(bytes);
   private replacing = false;
 
   constructor(
@@ -25,7 +27,7 @@ export class TuiProcess {
 
   listen(listener: (bytes: Buffer) => void): void {
     this.listener = listener;
-    this.pty?.listen(listener);
+    for (const bytes of this.early.splice(0)) listener(bytes);
   }
 
   write(bytes: Buffer): void {
@@ -72,9 +74,8 @@ export class TuiProcess {
   start(): void {
     const { codex } = this.launch;
     const args = commandLine(this.args, [...tuiFlags(this.launch, this.args), ...this.hookFlags]);
-    const pty = new Pty(codex.program, [...codex.args, ...args], codex.env, this.size());
+    const pty = new Pty(codex.program, [...codex.args, ...args], codex.env, this.size(), bytes => this.listener(bytes));
     this.pty = pty;
-    if (this.listener) pty.listen(this.listener);
     void pty.exited.then(exit => {
       this.pty = undefined;
       if (!this.replacing) this.finish(exit);

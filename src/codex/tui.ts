@@ -38,7 +38,11 @@ export class Tui {
   async eraseCommand({ text, vim }: Composer): Promise<void> {
     const room = text.length + 8;
     this.type(vim === 'normal' ? 'dd' : '\x7f'.repeat(room) + '\x1b[3~'.repeat(room));
-    await this.waitFor(() => this.composer?.text === '' || showsDialog(this.display.mirror.screen), ECHO_MS, 'clear its composer');
+    await this.waitFor(
+      () => this.composer?.text === '' || showsDialog(this.display.mirror.screen),
+      ECHO_MS,
+      'clear its composer',
+    );
   }
 
   paste(text: string): void {
@@ -67,7 +71,9 @@ export class Tui {
     const { settings } = like.transcript;
     const isShown = (): boolean => this.title.thread !== undefined && thread.startsWith(this.title.thread);
     if (restart || wouldChangeModel(process.args, process.launch.config, settings)) {
-      await process.restart(parseArguments(restartArguments(process.launch, thread, settings, like.roots)), () => display.reset());
+      await process.restart(parseArguments(restartArguments(process.launch, thread, settings, like.roots)), () =>
+        display.reset(),
+      );
       this.title = { thread: undefined, working: false };
     } else if (!isShown()) {
       await this.runCommand(`/resume ${thread}`);
@@ -115,7 +121,8 @@ export class Tui {
   /** The time that the user takes over one of Codex's own dialogs does not count. */
   private async waitFor(state: () => boolean, timeoutMs: number, what: string): Promise<void> {
     while (!(await this.display.until(state, timeoutMs))) {
-      if (!showsDialog(this.display.mirror.screen)) throw new CodexrError('codex-failed', `Codex did not ${what}`, { hint: 'Run `codexr snapshots doctor`.' });
+      if (!showsDialog(this.display.mirror.screen))
+        throw new CodexrError('codex-failed', `Codex did not ${what}`, { hint: 'Run `codexr snapshots doctor`.' });
     }
   }
 

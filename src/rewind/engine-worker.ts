@@ -1,14 +1,26 @@
+import { setFlagsFromString } from 'node:v8';
 import { parentPort, workerData } from 'node:worker_threads';
 import { toCodexrError } from '../errors.js';
+import type { Progress } from '../store/verify.js';
 import { throttle } from '../throttle.js';
-import type { EngineOptions } from '../workspace/engine.js';
-import type { Reply, Request } from './remote-engine.js';
+import type { Reply, Request, WorkerData } from './remote-engine.js';
 import { Service } from './service.js';
+import { Typing } from './typing.js';
+
+// By default V8 lets the heap grow to four times what is alive, and a first capture fills that with spent buffers.
+setFlagsFromString('--heap-growing-percent=40');
 
 const reply = (message: Reply): void => parentPort!.postMessage(message);
 
-const service = new Service(workerData as EngineOptions, {
-  progress: throttle((...args) => reply({ event: 'progress', args })),
+const { options, typing: shared } = workerData as WorkerData;
+const typing = new Typing(shared);
+const report: Progress = throttle((...args) => reply({ event: 'progress', args }));
+
+const service = new Service(options, {
+  progress(...args) {
+    typing.giveWay();
+    report(...args);
+  },
   recovered: (...args) => reply({ event: 'recovered', args }),
 });
 

@@ -80,7 +80,12 @@ export class Follower {
       this.host.warn(error);
       return { site: this.siteOf(undefined, call.session_id), turn: call.turn_id };
     });
-    if (call.hook_event_name === 'PreToolUse') return this.recorder.beforeTool(site, turn, this.workOf(call.tool_name ?? 'tool', call.tool_input?.command, call.cwd));
+    if (call.hook_event_name === 'PreToolUse')
+      return this.recorder.beforeTool(
+        site,
+        turn,
+        this.workOf(call.tool_name ?? 'tool', call.tool_input?.command, call.cwd),
+      );
     return turn !== call.turn_id || this.recorder.promptSubmitted(site, turn, call.prompt ?? '');
   }
 
@@ -98,7 +103,8 @@ export class Follower {
 
   agentsRunning(session: Rollout): Promise<number> {
     return this.serial(async () => {
-      for (const [thread, agent] of this.agents) if (agent.session === session.id) await this.followAgent(thread, session.id);
+      for (const [thread, agent] of this.agents)
+        if (agent.session === session.id) await this.followAgent(thread, session.id);
       return this.runningAgents(session.id);
     });
   }
@@ -110,7 +116,11 @@ export class Follower {
   }
 
   /** A sub-agent's tools count as steps of its session's latest turn. */
-  private async placeCall({ session_id: id, turn_id: turn, transcript_path: path }: HookCall): Promise<{ site: Site; turn: string }> {
+  private async placeCall({
+    session_id: id,
+    turn_id: turn,
+    transcript_path: path,
+  }: HookCall): Promise<{ site: Site; turn: string }> {
     const writer = (path && threadOfPath(path)) || id;
     const sessionPath = writer === id ? path : (this.rollouts.get(id)?.path ?? currentRollout(this.home, id)?.path);
     const session = sessionPath ? await this.adopt(id, sessionPath) : undefined;
@@ -124,8 +134,15 @@ export class Follower {
     // A side chat's snapshots last as long as the conversation that it was opened from.
     const isSide = rollout ? isSideChat(rollout.meta) : thread !== undefined && this.lastMain !== undefined;
     const keeper = isSide ? (this.lastMain ?? rollout) : rollout;
-    const conversation = keeper && { thread: keeper.id, turns: keeper.transcript.turns.slice(0, keeper.inherited).map(turn => turn.id) };
-    return { place: { roots: (rollout?.roots ?? this.roots).map(toBytePath), conversation }, thread: rollout?.id ?? thread, keptBy: keeper?.id };
+    const conversation = keeper && {
+      thread: keeper.id,
+      turns: keeper.transcript.turns.slice(0, keeper.inherited).map(turn => turn.id),
+    };
+    return {
+      place: { roots: (rollout?.roots ?? this.roots).map(toBytePath), conversation },
+      thread: rollout?.id ?? thread,
+      keptBy: keeper?.id,
+    };
   }
 
   private async adopt(thread: string, path: string): Promise<Rollout | undefined> {
@@ -147,7 +164,11 @@ export class Follower {
     return rollout;
   }
 
-  private async followAgent(thread: string, session: string, path = currentRollout(this.home, thread)?.path): Promise<void> {
+  private async followAgent(
+    thread: string,
+    session: string,
+    path = currentRollout(this.home, thread)?.path,
+  ): Promise<void> {
     const known = this.agents.get(thread)?.rollout;
     if (known || !path) return known?.catchUp();
     const rollout = await Rollout.open(this.home, path, { withHistory: false });
@@ -163,7 +184,8 @@ export class Follower {
     if (event.type === 'started') this.recorder.turnStarted(this.siteOf(rollout), event.turn.id);
     else if (event.type === 'ended') this.endIfIdle(rollout, event.turn);
     else if (event.type === 'tool-finished') this.recorder.toolFinished(this.siteOf(rollout));
-    else if (event.type === 'agent' && !this.agents.has(event.thread)) this.agents.set(event.thread, { session: rollout.id });
+    else if (event.type === 'agent' && !this.agents.has(event.thread))
+      this.agents.set(event.thread, { session: rollout.id });
   }
 
   private endIfIdle(session: Rollout, turn = session.transcript.turns.at(-1)): void {
@@ -172,7 +194,8 @@ export class Follower {
   }
 
   private runningAgents(session: string): number {
-    return [...this.agents.values()].filter(agent => agent.session === session && agent.rollout?.transcript.running).length;
+    return [...this.agents.values()].filter(agent => agent.session === session && agent.rollout?.transcript.running)
+      .length;
   }
 }
 

@@ -42,13 +42,21 @@ export async function withMoveJournal<T>({ moves }: Layout, move: Move, task: ()
 
 export function abandonedMoves({ moves }: Layout, roots: BytePath[]): Move[] {
   return listFolder(moves).flatMap(name => {
-    const move = name.endsWith('.json') ? tolerate(MISSING, () => JSON.parse(fs.readFileSync(join(moves, name), 'utf8')) as Move) : undefined;
+    const move = name.endsWith('.json')
+      ? tolerate(MISSING, () => JSON.parse(fs.readFileSync(join(moves, name), 'utf8')) as Move)
+      : undefined;
     return move && overlap(move.roots, roots) && !isLocked(join(moves, `${move.id}.lock`)) ? [move] : [];
   });
 }
 
 /** Makes the conversation agree with the files, and gives the thread that is now current and those that are not. */
-export async function settleMove(home: string, layout: Layout, engine: Pick<RemoteEngine, 'recover' | 'restoreOf'>, threads: Threads, move: Move): Promise<{ arrived: boolean; current: string; left: string[] }> {
+export async function settleMove(
+  home: string,
+  layout: Layout,
+  engine: Pick<RemoteEngine, 'recover' | 'restoreOf'>,
+  threads: Threads,
+  move: Move,
+): Promise<{ arrived: boolean; current: string; left: string[] }> {
   await engine.recover(move.roots);
   const restore = await engine.restoreOf(move.id);
   const arrived = restore?.state === 'done';

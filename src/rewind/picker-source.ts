@@ -25,25 +25,47 @@ export async function rewindablePrompts(engine: RemoteEngine, turns: Turn[]): Pr
   return prompted.map((turn, i) => {
     const [start, ...steps] = snapshots[i] ?? [];
     const text = turn.prompt.text || '[image]';
-    return { turn, text, time: turn.time, snapshot: start?.id, late: start?.late, steps: steps.map(step => ({ text: step.label ?? 'tool', snapshot: step.id })) };
+    return {
+      turn,
+      text,
+      time: turn.time,
+      snapshot: start?.id,
+      late: start?.late,
+      steps: steps.map(step => ({ text: step.label ?? 'tool', snapshot: step.id })),
+    };
   });
 }
 
-export function pickerSource(engine: RemoteEngine, prompts: Rewindable[], base: BytePath, request: (snapshot: string, ticks: Ticks) => RestoreRequest): PickerSource {
-  const rowOf = (planned: PlannedPath): PreviewRow => ({ ...ROWS[planned.action], path: planned.path, name: displayPath(planned.path, base, planned.isFolder), detail: detailOf(planned) });
+export function pickerSource(
+  engine: RemoteEngine,
+  prompts: Rewindable[],
+  base: BytePath,
+  request: (snapshot: string, ticks: Ticks) => RestoreRequest,
+): PickerSource {
+  const rowOf = (planned: PlannedPath): PreviewRow => ({
+    ...ROWS[planned.action],
+    path: planned.path,
+    name: displayPath(planned.path, base, planned.isFolder),
+    detail: detailOf(planned),
+  });
+  // Nothing is written from here, and the confirmation sweeps.
+  const browsing = (snapshot: string, ticks: Ticks): RestoreRequest => ({
+    ...request(snapshot, ticks),
+    sweptWithin: Infinity,
+  });
   return {
     prompts,
     explain,
     age: formatAge,
     stats: async indexes => (await engine.statsOf(indexes.map(index => prompts[index]!.turn.id))).map(statsLine),
     async preview(snapshot, ticks) {
-      const { paths } = await engine.preview(request(snapshot, ticks), { sweep: false });
+      const { paths } = await engine.preview(browsing(snapshot, ticks));
       // What needs attention comes first. The rank ignores ticks, so that a tick never moves its row.
       const rank = (planned: PlannedPath): number =>
         planned.action === 'gap' ? 0 : planned.author === 'outside' || planned.author === 'overlap' ? 1 : 2;
       return { summary: summarize(paths, true), rows: paths.toSorted((a, b) => rank(a) - rank(b)).map(rowOf) };
     },
-    diff: (snapshot, ticks) => engine.previewDiff(request(snapshot, ticks), base),
+    diff: (snapshot, ticks) => engine.previewDiff(browsing(snapshot, ticks), base),
   };
 }
 

@@ -6,6 +6,8 @@ import type { RemoteEngine } from './remote-engine.js';
 const LABEL_LENGTH = 200;
 // The turn that an Enter starts is seen within milliseconds. After a longer wait its snapshot is taken again.
 const DRAFT_FRESH_MS = 2000;
+// A sweep takes two cores, and right after a hook or a tool Codex needs one to send its request.
+const SWEEP_DELAY_MS = 80;
 
 /** Where a turn runs, and whose it is. */
 export interface Site extends Pick<SnapshotFields, 'thread' | 'keptBy'> {
@@ -34,12 +36,21 @@ interface TurnState {
   open?: Site;
 }
 
+interface Owed {
+  site: Site;
+  sweep: () => Promise<void>;
+  /** Only a further tool needs it. */
+  forNextTool: boolean;
+  timer: NodeJS.Timeout;
+}
+
 /** Three sources report a turn: the Enter that submits it, Codex's hooks, and the rollout. Whichever come, it gets one snapshot. */
 export class Recorder {
   private readonly serial = createSerial();
   private readonly turns = new Map<string, TurnState>();
   private readonly kept = new Set<string>();
   private draft: { start?: Taken; roots: string; waived: boolean } | undefined;
+  private owed: Owed | undefined;
   /** It has taken, or tried to take, a snapshot. */
   used = false;
 
@@ -52,22 +63,31 @@ export class Recorder {
   /** A conversation that has snapshots keeps getting them. */
   async covers({ place: { conversation } }: Site): Promise<boolean> {
     if (this.switchedOn || !conversation) return this.switchedOn;
-    if (!this.kept.has(conversation.thread) && (await this.engine.hasSnapshots(conversation))) this.kept.add(conversation.thread);
+    if (!this.kept.has(conversation.thread) && (await this.engine.hasSnapshots(conversation)))
+      this.kept.add(conversation.thread);
     return this.kept.has(conversation.thread);
   }
 
   /** A failure here is met again by the next snapshot, where the user gets a say. */
   async warm(site: Site): Promise<void> {
-    await Promise.allSettled([this.covers(site).then(async covered => covered && this.engine.warm(site.place).then(() => this.engine.saveCache()))]);
+    await Promise.allSettled([
+      this.covers(site).then(
+        async covered => covered && this.engine.warm(site.place).then(() => this.engine.saveCache()),
+      ),
+    ]);
   }
 
   /** The Enter barrier. `sweep` is for work that no hook will hold, and so cannot wait for a recheck. */
   beforeSubmit(site: Site, work: Work, sweep: boolean): Promise<boolean> {
     const draft = { roots: site.place.roots.join('\0'), waived: false, start: undefined as Taken | undefined };
-    return this.barrier(site, () => draft, async () => {
-      this.draft = draft;
-      draft.start = await this.capture(site, { kind: 'draft', ...fieldsOf(work) }, sweep);
-    });
+    return this.barrier(
+      site,
+      () => draft,
+      async () => {
+        this.draft = draft;
+        draft.start = await this.capture(site, { kind: 'draft', ...fieldsOf(work) }, sweep);
+      },
+    );
   }
 
   /** From the rollout, after the fact. */
@@ -76,62 +96,79 @@ export class Recorder {
   }
 
   promptSubmitted(site: Site, turn: string, prompt: string): Promise<boolean> {
-    const go = this.barrier(site, () => this.stateOf(turn), () => this.bar(site, turn, { label: prompt }, false));
-    // The model thinks meanwhile, and the first tool waits for it.
-    this.inBackground(site, async () => {
-      const { start } = this.stateOf(turn);
-      if (!start || start.swept) return;
-      start.swept = true;
-      await this.engine.recheck(start.snapshot.id);
-    });
+    const go = this.barrier(
+      site,
+      () => this.stateOf(turn),
+      () => this.bar(site, turn, { label: prompt }, false),
+    );
+    this.sweepSoon(site, () => this.recheck(this.stateOf(turn).start));
     return go;
   }
 
   beforeTool(site: Site, turn: string, work: Work): Promise<boolean> {
-    return this.barrier(site, () => this.stateOf(turn), async () => {
-      await this.bar(site, turn, {}, true);
-      if (this.stateOf(turn).waived) return;
-      this.stateOf(turn).open = site;
-      await this.capture(site, { kind: 'step', turn, ...fieldsOf(work) }, false);
-    });
+    return this.barrier(
+      site,
+      () => this.stateOf(turn),
+      async () => {
+        await this.bar(site, turn, {}, true);
+        if (this.stateOf(turn).waived) return;
+        this.stateOf(turn).open = site;
+        await this.capture(site, { kind: 'step', turn, ...fieldsOf(work) }, false);
+      },
+    );
   }
 
-  /** A tool may have written in ways that no watcher sees. The sweep runs while the model thinks. */
+  /** A tool may have written in ways that no watcher sees. */
   toolFinished(site: Site): void {
-    this.inBackground(site, async () => void (await this.engine.warm(site.place)));
+    if (!this.owed?.forNextTool) this.sweepSoon(site, async () => void (await this.engine.warm(site.place)), true);
   }
 
   turnEnded(site: Site, turn: string, prompt?: string): void {
+    let end: Taken | undefined;
+    if (this.owed?.forNextTool) this.takeOwed();
     this.inBackground(site, async () => {
       const state = this.turns.get(turn);
       if (!state?.open || !state.start) return;
       state.open = undefined;
-      await this.capture(site, { kind: 'end', turn }, true);
-      if (prompt && !state.start.snapshot.label) await this.engine.amend(state.start.snapshot.id, fieldsOf({ label: prompt }));
+      end = await this.capture(site, { kind: 'end', turn }, false);
+      if (prompt && !state.start.snapshot.label)
+        await this.engine.amend(state.start.snapshot.id, fieldsOf({ label: prompt }));
     });
+    this.sweepSoon(site, () => this.recheck(end));
   }
 
   /** For turns whose end no rollout will report. With `draft`, also for one that nothing reported at all. */
   async endAll({ thread, draft }: { thread?: string; draft?: Site } = {}): Promise<void> {
     await this.settled();
-    for (const [turn, { open }] of this.turns) if (open && (!thread || open.thread === thread)) this.turnEnded(open, turn);
+    for (const [turn, { open }] of this.turns)
+      if (open && (!thread || open.thread === thread)) this.turnEnded(open, turn);
     const unclaimed = this.draft?.start?.snapshot.id;
-    if (draft && unclaimed) this.inBackground(draft, async () => void (await this.capture(draft, { kind: 'end', turn: unclaimed }, true)));
+    if (draft && unclaimed)
+      this.inBackground(draft, async () => void (await this.capture(draft, { kind: 'end', turn: unclaimed }, true)));
     await this.settled();
   }
 
   settled(): Promise<void> {
+    this.payOwed();
     return this.serial(() => undefined);
   }
 
   /** Without a hook, the draft is the only snapshot that is surely in time. */
   private async begin(site: Site, turn: string, atHook = false): Promise<void> {
     if (this.turns.has(turn)) return;
-    const [state, draft] = [this.stateOf(turn), this.draft?.roots === site.place.roots.join('\0') ? this.draft : undefined];
+    const [state, draft] = [
+      this.stateOf(turn),
+      this.draft?.roots === site.place.roots.join('\0') ? this.draft : undefined,
+    ];
     this.draft = undefined;
     [state.open, state.waived] = [site, draft?.waived ?? false];
     if (draft?.start) {
-      const snapshot = await this.engine.amend(draft.start.snapshot.id, { kind: 'turn', turn, thread: site.thread, keptBy: site.keptBy });
+      const snapshot = await this.engine.amend(draft.start.snapshot.id, {
+        kind: 'turn',
+        turn,
+        thread: site.thread,
+        keptBy: site.keptBy,
+      });
       state.start = { ...draft.start, snapshot };
     } else if (!state.waived && !atHook) {
       state.start = await this.capture(site, { kind: 'turn', turn, late: true }, false);
@@ -153,12 +190,18 @@ export class Recorder {
     state.barred = true;
   }
 
-  private capture({ place, thread, keptBy }: Site, fields: SnapshotFields, sweep: boolean, replaces?: string): Promise<Taken> {
+  private capture(
+    { place, thread, keptBy }: Site,
+    fields: SnapshotFields,
+    sweep: boolean,
+    replaces?: string,
+  ): Promise<Taken> {
     this.used = true;
     return this.engine.capture(place, { ...fields, thread, keptBy }, { sweep, replaces });
   }
 
   private barrier(site: Site, subject: () => { waived: boolean }, task: () => Promise<void>): Promise<boolean> {
+    this.payOwed();
     return this.serial(async () => {
       try {
         if (await this.covers(site)) await task();
@@ -169,7 +212,32 @@ export class Recorder {
     });
   }
 
+  private async recheck(taken: Taken | undefined): Promise<void> {
+    if (!taken || taken.swept) return;
+    taken.swept = true;
+    await this.engine.recheck(taken.snapshot.id);
+  }
+
+  /** The sweep runs while the model thinks or the user reads, and at the latest before the next snapshot. */
+  private sweepSoon(site: Site, sweep: () => Promise<void>, forNextTool = false): void {
+    this.payOwed();
+    this.owed = { site, sweep, forNextTool, timer: setTimeout(() => this.payOwed(), SWEEP_DELAY_MS) };
+  }
+
+  private takeOwed(): Owed | undefined {
+    const { owed } = this;
+    this.owed = undefined;
+    clearTimeout(owed?.timer);
+    return owed;
+  }
+
+  private payOwed(): void {
+    const owed = this.takeOwed();
+    if (owed) this.inBackground(owed.site, owed.sweep);
+  }
+
   private inBackground(site: Site, task: () => Promise<void>): void {
+    this.payOwed();
     this.serial(async () => (await this.covers(site)) && task()).catch((error: unknown) => this.host.warn(error));
   }
 

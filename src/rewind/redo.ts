@@ -17,21 +17,37 @@ export async function redo(session: Session): Promise<void> {
   if (rewind.from) requireTitle(session);
   if (!(await stopTurn(session, 'redo'))) return;
 
-  const since = conversation.transcript.turns.flatMap(({ prompt, time }) => (prompt && time > rewind.time ? [`“${oneLine(prompt.text).slice(0, 60)}”`] : []));
+  const since = conversation.transcript.turns.flatMap(({ prompt, time }) =>
+    prompt && time > rewind.time ? [`“${oneLine(prompt.text).slice(0, 60)}”`] : [],
+  );
   const fate = rewind.from ? 'will be archived with this branch' : 'will stay in the conversation';
-  const remarks = since.length > 0 ? [`${count(since.length, 'prompt')} sent since the rewind ${fate}: ${since.slice(-3).join(', ')}`] : [];
-  const files = rewind.safety ? { snapshot: rewind.safety, redo: true, conversation: conversationOf(conversation) } : undefined;
+  const remarks =
+    since.length > 0
+      ? [`${count(since.length, 'prompt')} sent since the rewind ${fate}: ${since.slice(-3).join(', ')}`]
+      : [];
+  const files = rewind.safety
+    ? { snapshot: rewind.safety, redo: true, conversation: conversationOf(conversation) }
+    : undefined;
   const agreed = await confirm(session, { verb: 'Redo', conversation, files, remarks });
   if (!agreed) return;
 
   session.ui.say('Redoing…', 'busy');
-  const arrival = await travel(session, { from: conversation, to: rewind.from ? { thread: rewind.from } : undefined, files: agreed.files, undoes: rewind.id });
+  const arrival = await travel(session, {
+    from: conversation,
+    to: rewind.from ? { thread: rewind.from } : undefined,
+    files: agreed.files,
+    undoes: rewind.id,
+  });
   const halves = [rewind.from && 'the conversation is back', files && summarize(arrival.paths)];
   report(session, `Redone: ${halves.filter(Boolean).join('; ')}.`, arrival);
 }
 
 /** A rewind of the first prompt leaves an empty conversation that Codex does not list, so a new, empty one stands in for it. */
-async function latestRewind({ engine, follower, home }: Session): Promise<{ rewind: Restore; conversation: Rollout } | undefined> {
+async function latestRewind({
+  engine,
+  follower,
+  home,
+}: Session): Promise<{ rewind: Restore; conversation: Rollout } | undefined> {
   const [current, stack] = [await follower.refresh(), await engine.redoStack('both')];
   if (current) {
     const rewind = stack.find(({ thread }) => thread === current.id);

@@ -8,7 +8,8 @@ import { branchesInTheWay, recordsOfDeleted, recordsOlderThan } from './retentio
 export class Service extends Engine {
   /** `before` also drops the turns and restores from before that time. */
   collect(before?: number): Promise<Collected> {
-    const choose = (): Set<string> => new Set([...recordsOfDeleted(this.store, this.options.codexHome), ...recordsOlderThan(this.store, before ?? 0)]);
+    const choose = (): Set<string> =>
+      new Set([...recordsOfDeleted(this.store, this.options.codexHome), ...recordsOlderThan(this.store, before ?? 0)]);
     return this.serial(() => collectGarbage(this.store, choose, this.events.progress));
   }
 

@@ -28,4 +28,7 @@ export interface Session {
   ui: Ui;
 }
 
-export const conversationOf = (rollout: Rollout): Conversation => ({ thread: rollout.id, turns: rollout.transcript.turns.map(turn => turn.id) });
+export const conversationOf = (rollout: Rollout): Conversation => ({
+  thread: rollout.id,
+  turns: rollout.transcript.turns.map(turn => turn.id),
+});

@@ -46,7 +46,14 @@ async function moveBoth(session: Session, { from, to, files, undoes }: Journey):
   }
 
   const roots = from.roots.map(toBytePath);
-  const move: Move = { id: newId(), time: Date.now(), roots: roots.map(canonical), from: from.id, to: 'thread' in to ? to.thread : undefined, undoes };
+  const move: Move = {
+    id: newId(),
+    time: Date.now(),
+    roots: roots.map(canonical),
+    from: from.id,
+    to: 'thread' in to ? to.thread : undefined,
+    undoes,
+  };
   let paths: PlannedPath[] = [];
   try {
     await withMoveJournal(layout, move, async () => {
@@ -55,7 +62,9 @@ async function moveBoth(session: Session, { from, to, files, undoes }: Journey):
       follower.retired.add(from.id);
       await show(move.to);
       const fields = { id: move.id, thread: move.to, from: from.id, undoes };
-      const moving = files ? engine.restore(files, fields).then(outcome => (paths = outcome.paths)) : engine.recordMove(roots, fields);
+      const moving = files
+        ? engine.restore(files, fields).then(outcome => (paths = outcome.paths))
+        : engine.recordMove(roots, fields);
       const [moved, archived] = await Promise.allSettled([moving, threads.archive(from.id, LET_GO_MS)]);
       if (moved.status === 'rejected') throw moved.reason;
       // The TUI never lets go of some threads, such as one that ran /review.
@@ -70,13 +79,21 @@ async function moveBoth(session: Session, { from, to, files, undoes }: Journey):
   }
 }
 
-async function turnBack({ engine, follower, home, layout, threads, tui }: Session, from: Rollout, move: Move, failure: unknown): Promise<void> {
+async function turnBack(
+  { engine, follower, home, layout, threads, tui }: Session,
+  from: Rollout,
+  move: Move,
+  failure: unknown,
+): Promise<void> {
   try {
     follower.retired.delete(from.id);
     await threads.unarchive(from.id);
     await tui.switchTo(from.id, from);
     await settleMove(home, layout, engine, threads, move);
   } catch (cause) {
-    throw new CodexrError('codex-failed', `${explain(failure)} Going back failed too: ${explain(cause)}`, { cause, hint: 'Start codexr again to recover.' });
+    throw new CodexrError('codex-failed', `${explain(failure)} Going back failed too: ${explain(cause)}`, {
+      cause,
+      hint: 'Start codexr again to recover.',
+    });
   }
 }

@@ -29,7 +29,10 @@ export const AUTHORS: Record<Author, string | undefined> = {
   overlap: 'changed while another conversation ran',
 };
 
-export const count = (n: number, noun: string): string => `${n.toLocaleString('en-US')} ${noun}${n === 1 ? '' : 's'}`;
+// toLocaleString would load ICU, which takes longer than a capture.
+const grouped = (n: number): string => String(n).replace(/\B(?=(\d{3})+$)/g, ',');
+
+export const count = (n: number, noun: string): string => `${grouped(n)} ${noun}${n === 1 ? '' : 's'}`;
 
 export function formatSize(bytes: number): string {
   const unit = Math.min(3, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
@@ -38,7 +41,13 @@ export function formatSize(bytes: number): string {
 
 export function formatAge(time: number, short: boolean): string {
   const seconds = Math.max(0, (Date.now() - time) / 1000);
-  const [size, unit] = ([[86400, 'd'], [3600, 'h'], [60, 'm']] as const).find(([size]) => seconds >= size) ?? [1, 's'];
+  const [size, unit] = (
+    [
+      [86400, 'd'],
+      [3600, 'h'],
+      [60, 'm'],
+    ] as const
+  ).find(([size]) => seconds >= size) ?? [1, 's'];
   return `${Math.floor(seconds / size)}${unit}${short ? '' : ' ago'}`;
 }
 
@@ -53,7 +62,8 @@ export function detailOf(planned: PlannedPath): string | undefined {
 }
 
 /** Paths that should have come back, or gone, and will not. */
-export const failedPaths = (paths: PlannedPath[]): PlannedPath[] => paths.filter(planned => planned.action === 'gap' && !planned.expected);
+export const failedPaths = (paths: PlannedPath[]): PlannedPath[] =>
+  paths.filter(planned => planned.action === 'gap' && !planned.expected);
 
 export function countsOf(paths: PlannedPath[]): Record<'restored' | 'removed' | 'kept' | 'unrestored', number> {
   const of = (action: PlannedPath['action']): number => paths.filter(planned => planned.action === action).length;
@@ -62,16 +72,18 @@ export function countsOf(paths: PlannedPath[]): Record<'restored' | 'removed' | 
 
 /** "2 files restored, 1 removed", or with `planned`, "2 files to restore, 1 to remove". */
 export function summarize(paths: PlannedPath[], planned = false): string {
-  const verbs = planned ? ['to restore', 'to remove', 'to keep', 'not restorable'] : ['restored', 'removed', 'kept', 'not restorable'];
+  const verbs = planned
+    ? ['to restore', 'to remove', 'to keep', 'not restorable']
+    : ['restored', 'removed', 'kept', 'not restorable'];
   const parts = Object.values(countsOf(paths)).flatMap((n, i) => (n > 0 ? [{ n, verb: verbs[i] }] : []));
   if (parts.length === 0) return planned ? 'no file would change' : 'no file changed';
-  return parts.map(({ n, verb }, i) => `${i === 0 ? count(n, 'file') : n.toLocaleString('en-US')} ${verb}`).join(', ');
+  return parts.map(({ n, verb }, i) => `${i === 0 ? count(n, 'file') : grouped(n)} ${verb}`).join(', ');
 }
 
 export function describeLeftOut({ leftOut }: Coverage, base: BytePath, most: number): string[] {
   return leftOut.map(({ reason, count: total, examples }) => {
     const names = examples.slice(0, most).map(path => displayPath(path, base));
-    return `${OBSTACLES[reason]}: ${names.join(', ')}${total > names.length ? ` and ${(total - names.length).toLocaleString('en-US')} more` : ''}`;
+    return `${OBSTACLES[reason]}: ${names.join(', ')}${total > names.length ? ` and ${grouped(total - names.length)} more` : ''}`;
   });
 }
 
@@ -81,4 +93,4 @@ export function describeRecovery({ state, skipped }: Recovery): string {
 }
 
 export const formatProgress = (task: string, done: number, total: number): string =>
-  `${task}: ${done.toLocaleString('en-US')}${total > 0 ? ` of ${total.toLocaleString('en-US')}` : ''}`;
+  `${task}: ${grouped(done)}${total > 0 ? ` of ${grouped(total)}` : ''}`;

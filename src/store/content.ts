@@ -29,7 +29,9 @@ export function addressOf(chunks: Hash[], put: (bytes: Buffer) => Hash): Hash {
 export function chunksOf(objects: Objects, { hash, size }: Content): Hash[] {
   if (size <= CHUNK_BYTES) return [hash];
   const list = objects.get(hash);
-  return Array.from({ length: list.length / HASH_BYTES }, (_, i) => list.toString('hex', i * HASH_BYTES, (i + 1) * HASH_BYTES));
+  return Array.from({ length: list.length / HASH_BYTES }, (_, i) =>
+    list.toString('hex', i * HASH_BYTES, (i + 1) * HASH_BYTES),
+  );
 }
 
 export function* readContent(objects: Objects, content: Content): Generator<Buffer> {

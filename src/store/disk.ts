@@ -9,7 +9,7 @@ const fsync = promisify(fs.fsync);
 export const disk = {
   create: (path: PathLike): number => fs.openSync(path, 'wx', 0o600),
   write(fd: number, bytes: Uint8Array, position: number): void {
-    for (let done = 0; done < bytes.length; ) {
+    for (let done = 0; done < bytes.length;) {
       done += fs.writeSync(fd, bytes, done, bytes.length - done, position + done);
     }
   },

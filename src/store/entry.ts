@@ -1,4 +1,4 @@
-import type { Hash } from './hash.js';
+import { HASH_LENGTH, type Hash } from './hash.js';
 
 /** Why a path is unknown in a snapshot. */
 export type Reason =
@@ -45,21 +45,30 @@ export function toSpec(entry: Entry): Spec {
 }
 
 export function fromSpec(spec: Spec): Entry {
-  const [kind, first = '', second, third = ''] = spec.split(' ');
-  switch (kind) {
+  // By position: a walk calls this for every file, and split() takes five times as long.
+  const afterMode = spec.indexOf(' ', 2);
+  switch (spec[0]) {
     case 'f':
-      return { kind: 'file', mode: parseInt(first, 8), size: Number(second), hash: third };
+      return {
+        kind: 'file',
+        mode: parseInt(spec.slice(2, afterMode), 8),
+        size: Number(spec.slice(afterMode + 1, -HASH_LENGTH - 1)),
+        hash: spec.slice(-HASH_LENGTH),
+      };
     case 'd':
-      return { kind: 'folder', mode: parseInt(first, 8), hash: second! };
+      return { kind: 'folder', mode: parseInt(spec.slice(2, afterMode), 8), hash: spec.slice(-HASH_LENGTH) };
     case 'l':
       return { kind: 'link', target: spec.slice(2) };
     case 'a':
       return ABSENT;
-    default:
-      return { kind: 'unknown', reason: first as Reason, stamp: second };
+    default: {
+      const [, reason, stamp] = spec.split(' ');
+      return { kind: 'unknown', reason: reason as Reason, stamp };
+    }
   }
 }
 
+export const isContent = (entry: Entry): boolean => entry.kind === 'file' || entry.kind === 'link';
 export const isSaved = (entry: Entry): boolean => entry.kind !== 'absent' && entry.kind !== 'unknown';
 
 /** The entry itself, apart from what a folder holds. */

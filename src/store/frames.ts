@@ -31,7 +31,8 @@ export function decodeFrames(bytes: Buffer): { frames: Frame[]; damagedAt: numbe
       const end = at + FRAME_HEADER_BYTES + bytes.readUInt32LE(at + 5);
       if (end > bytes.length) break;
       const payload = bytes.subarray(at + FRAME_HEADER_BYTES, end);
-      if (crc32(payload) === bytes.readUInt32LE(at + 9)) frames.push({ type: bytes.toString('latin1', at + 4, at + 5), payload });
+      if (crc32(payload) === bytes.readUInt32LE(at + 9))
+        frames.push({ type: bytes.toString('latin1', at + 4, at + 5), payload });
       else damagedAt.push(at);
       at = end;
     } else {

@@ -24,11 +24,17 @@ export async function collectGarbage(store: Store, choose: () => Set<string>, pr
   return store.own(async () => {
     if (store.log.damagedAt.length > 0) {
       const hint = 'Nothing was deleted. Snapshots that `codexr snapshots list` shows can still be restored.';
-      throw new CodexrError('store-damaged', `The snapshot log is damaged at byte ${store.log.damagedAt[0]}`, { path: store.log.path, hint });
+      throw new CodexrError('store-damaged', `The snapshot log is damaged at byte ${store.log.damagedAt[0]}`, {
+        path: store.log.path,
+        hint,
+      });
     }
     const before = { bytes: store.bytesOnDisk(), snapshots: store.snapshots.size };
     const records = survivors(store, choose());
-    const live = markLive(store, records.filter(record => record.type === 'snapshot'));
+    const live = markLive(
+      store,
+      records.filter(record => record.type === 'snapshot'),
+    );
     const { index, writer } = store.objects;
 
     const stale = packsToRewrite(store, live);
@@ -46,7 +52,10 @@ export async function collectGarbage(store: Store, choose: () => Set<string>, pr
     await store.log.refresh();
 
     await removeLeftovers(store, live.includes(0));
-    return { droppedSnapshots: before.snapshots - store.snapshots.size, freedBytes: Math.max(0, before.bytes - store.bytesOnDisk()) };
+    return {
+      droppedSnapshots: before.snapshots - store.snapshots.size,
+      freedBytes: Math.max(0, before.bytes - store.bytesOnDisk()),
+    };
   });
 }
 
@@ -76,7 +85,7 @@ function markLive({ objects, trees }: Store, snapshots: Snapshot[]): Uint8Array 
       if (seen?.has(entry.hash)) return false;
       seen?.add(entry.hash);
       mark(entry.hash);
-      if (entry.kind === 'file' && seen) chunksOf(objects, entry).forEach(mark);
+      if (seen) (entry.kind === 'file' ? chunksOf(objects, entry) : trees.partsOf(entry.hash)).forEach(mark);
       return true;
     });
   }

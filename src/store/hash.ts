@@ -7,11 +7,12 @@ const { Blake3Hasher } = createRequire(import.meta.url)('@napi-rs/blake-hash') a
 /** The first 160 bits of BLAKE3, in hex. Hashes do not compress, so they set the size of every tree. */
 export type Hash = string;
 export const HASH_BYTES = 20;
+export const HASH_LENGTH: number = HASH_BYTES * 2;
 
 const hasher = new Blake3Hasher();
 
 export function hashOf(bytes: Uint8Array): Hash {
   hasher.reset();
   hasher.update(bytes);
-  return hasher.digest('hex').slice(0, HASH_BYTES * 2);
+  return hasher.digest('hex').slice(0, HASH_LENGTH);
 }

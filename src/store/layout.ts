@@ -2,7 +2,10 @@ import { join } from 'node:path';
 
 export const FORMAT_VERSION = 1;
 
-export type Layout = Record<'root' | 'format' | 'log' | 'packs' | 'cache' | 'moves' | 'hooks' | 'lock' | 'restoreLock', string>;
+export type Layout = Record<
+  'root' | 'format' | 'log' | 'packs' | 'cache' | 'moves' | 'hooks' | 'lock' | 'restoreLock',
+  string
+>;
 
 /** Everything that codexr puts on disk. */
 export function layoutOf(codexHome: string): Layout {

@@ -47,7 +47,9 @@ export class Log {
 
   /** The caller holds the whole store. */
   rewrite(frames: Frame[]): Promise<void> {
-    return replaceFile(this.path, [Buffer.concat([{ type: 'G', payload: randomBytes(GENERATION_BYTES) }, ...frames].map(encodeFrame))]);
+    return replaceFile(this.path, [
+      Buffer.concat([{ type: 'G', payload: randomBytes(GENERATION_BYTES) }, ...frames].map(encodeFrame)),
+    ]);
   }
 
   private withFile(mode: 'shared' | 'exclusive', task: (fd: number) => void): Promise<void> {

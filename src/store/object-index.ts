@@ -85,7 +85,12 @@ export class ObjectIndex {
   locate(row: number): Location {
     const base = row * ROW_WORDS;
     const block = this.blocks[this.rows[base + 1]!]!;
-    return { row, block, offset: this.rows[base + 3]!, length: block.table.readUInt32LE(this.rows[base + 2]! + HASH_BYTES) };
+    return {
+      row,
+      block,
+      offset: this.rows[base + 3]!,
+      length: block.table.readUInt32LE(this.rows[base + 2]! + HASH_BYTES),
+    };
   }
 
   hashAt(row: number): Hash {

@@ -1,4 +1,5 @@
 import fs from 'node:fs';
+import { promisify } from 'node:util';
 import zlib from 'node:zlib';
 import { CodexrError, tolerate } from '../errors.js';
 import { readAt } from './disk.js';
@@ -8,6 +9,9 @@ import { CODEC, packPath, PackWriter } from './pack-writer.js';
 import { Recent } from './recent.js';
 
 const UNPACKED_CACHE_BYTES = 8 * 1024 * 1024;
+// Room for a whole block, which then takes one trip to the pool.
+const UNPACKING = { chunkSize: 132 * 1024 };
+const brotliDecompress = promisify(zlib.brotliDecompress);
 
 /** Content-addressed bytes. What is put becomes durable with the store's next commit. */
 export class Objects {
@@ -50,7 +54,20 @@ export class Objects {
     if (location && this.lose(location.block)) this.unreported.push(location.block);
     const path = location && packPath(this.folder, location.block.pack);
     const hint = 'Run `codexr snapshots verify` to see which snapshots need it.';
-    throw new CodexrError('store-damaged', `Stored object ${hash} is missing or damaged${path ? ` in ${path}` : ''}`, { path, hint });
+    throw new CodexrError('store-damaged', `Stored object ${hash} is missing or damaged${path ? ` in ${path}` : ''}`, {
+      path,
+      hint,
+    });
+  }
+
+  /** Unpacks blocks in the thread pool, ahead of `get`. Whatever fails here is met again there. */
+  async prefetch(hashes: Hash[]): Promise<void> {
+    const blocks = new Set(hashes.flatMap(hash => this.index.find(hash)?.block ?? []));
+    const unpack = async (block: Block): Promise<void> => {
+      const stored = this.unpacked.get(block) ? undefined : this.readBlock(block);
+      if (stored?.[0] === CODEC.brotli) this.remember(block, await brotliDecompress(stored.subarray(1), UNPACKING));
+    };
+    await Promise.allSettled([...blocks].map(unpack));
   }
 
   register(block: Block): void {
@@ -70,10 +87,16 @@ export class Objects {
     for (const [pack, expected] of this.packSizes) {
       const size = fs.statSync(packPath(this.folder, pack), { throwIfNoEntry: false })?.size ?? 0;
       if (size >= expected) continue;
-      for (const block of this.index.blocks) if (block.pack === pack && block.offset + block.length > size) this.lose(block);
+      for (const block of this.index.blocks)
+        if (block.pack === pack && block.offset + block.length > size) this.lose(block);
       this.packSizes.delete(pack);
       this.abandon();
     }
+  }
+
+  /** The log now names all that was put. */
+  committed(): void {
+    this.pending.clear();
   }
 
   /** Ends an operation: the next one reads from the disk again. */
@@ -97,11 +120,20 @@ export class Objects {
   private unpack(block: Block): Buffer | undefined {
     const cached = this.unpacked.get(block);
     if (cached) return cached;
+    const stored = this.readBlock(block);
+    const bytes = stored && decompress(stored);
+    return bytes && this.remember(block, bytes);
+  }
+
+  private remember(block: Block, bytes: Buffer): Buffer {
+    return this.unpacked.set(block, bytes, bytes.buffer.byteLength);
+  }
+
+  private readBlock(block: Block): Buffer | undefined {
     const fd = tolerate(['ENOENT'], () => fs.openSync(packPath(this.folder, block.pack), 'r'));
     if (fd === undefined) return undefined;
     try {
-      const bytes = decompress(readAt(fd, Buffer.allocUnsafe(block.length), block.offset));
-      return bytes && this.unpacked.set(block, bytes, bytes.buffer.byteLength);
+      return readAt(fd, Buffer.allocUnsafe(block.length), block.offset);
     } finally {
       fs.closeSync(fd);
     }
@@ -112,7 +144,9 @@ function decompress(stored: Buffer): Buffer | undefined {
   if (stored[0] === CODEC.raw) return stored.subarray(1);
   if (stored[0] !== CODEC.brotli) return undefined;
   try {
-    return zlib.brotliDecompressSync(stored.subarray(1), { chunkSize: 132 * 1024 });
+    return zlib.brotliDecompressSync(stored.subarray(1), {
+      chunkSize: Math.min(UNPACKING.chunkSize, stored.length * 8 + 1024),
+    });
   } catch (error) {
     // The decoder has dozens of codes for bad input, and each carries an errno.
     if (error instanceof Error && 'errno' in error) return undefined;

@@ -11,8 +11,8 @@ import { PACK_NAME_BYTES, TABLE_ROW_BYTES, type Block } from './object-index.js'
 const BLOCK_BYTES = 128 * 1024;
 // gc rewrites whole packs.
 const PACK_BYTES = 64 * 1024 * 1024;
-// Enough to keep the thread pool fed while the caller reads files.
-const BLOCKS_IN_FLIGHT = 16;
+// Waking a pool thread costs about as much as compressing a block, so blocks go to the pool in rounds.
+const BLOCKS_A_ROUND = 8;
 
 export const CODEC = { raw: 0, brotli: 1 };
 const BROTLI: zlib.BrotliOptions = {
@@ -40,6 +40,7 @@ interface Pack {
 /** Appends blocks to packs that no other process writes. */
 export class PackWriter {
   private batch: Batch | undefined;
+  private readonly full: Batch[] = [];
   private readonly spare: Buffer[] = [];
   private readonly compressing: { batch: Batch; packed: Promise<Buffer | Error> }[] = [];
   private written: Block[] = [];
@@ -49,7 +50,7 @@ export class PackWriter {
   constructor(private readonly folder: string) {}
 
   get congested(): boolean {
-    return this.compressing.length >= BLOCKS_IN_FLIGHT;
+    return this.full.length >= BLOCKS_A_ROUND;
   }
 
   /** A whole pack awaits its flush. */
@@ -59,14 +60,19 @@ export class PackWriter {
 
   /** Copies the bytes and does no I/O. */
   add(hash: Hash, bytes: Buffer): void {
-    if (this.batch && this.batch.used + bytes.length > this.batch.bytes.length) this.compressInPool(this.batch);
+    if (this.batch && this.batch.used + bytes.length > this.batch.bytes.length) {
+      this.full.push(this.batch);
+      this.batch = undefined;
+    }
     const batch = (this.batch ??= { bytes: this.allocate(bytes.length), used: 0, objects: [] });
     batch.used += bytes.copy(batch.bytes, batch.used);
     batch.objects.push({ hash, length: bytes.length });
   }
 
-  async drain(keep = BLOCKS_IN_FLIGHT / 2): Promise<void> {
+  /** Hands the full blocks to the thread pool, and writes those of the round before. */
+  async drain(keep = BLOCKS_A_ROUND): Promise<void> {
     try {
+      for (const batch of this.full.splice(0)) this.compressInPool(batch);
       while (this.compressing.length > keep) {
         const { batch, packed } = this.compressing.shift()!;
         const result = await packed;
@@ -81,7 +87,8 @@ export class PackWriter {
   /** Makes all that was added durable, and says where it lies. */
   async flush(): Promise<Block[]> {
     await this.drain(0);
-    if (this.batch) this.write(this.batch, zlib.brotliCompressSync(this.batch.bytes.subarray(0, this.batch.used), BROTLI));
+    if (this.batch)
+      this.write(this.batch, zlib.brotliCompressSync(this.batch.bytes.subarray(0, this.batch.used), BROTLI));
     this.batch = undefined;
     this.spare.length = Math.min(this.spare.length, 1);
     for (const { fd } of this.packs) if (fd !== undefined) disk.syncData(fd);
@@ -96,7 +103,7 @@ export class PackWriter {
   abandon(): void {
     const packs = this.packs;
     this.batch = undefined;
-    this.compressing.length = 0;
+    this.full.length = this.compressing.length = 0;
     this.written = [];
     try {
       for (const { fd, flushed } of packs) if (fd !== undefined && flushed > 0) disk.truncate(fd, flushed);
@@ -116,7 +123,6 @@ export class PackWriter {
       zlib.brotliCompress(batch.bytes.subarray(0, batch.used), BROTLI, (error, result) => resolve(error ?? result)),
     );
     this.compressing.push({ batch, packed });
-    this.batch = undefined;
   }
 
   private write({ bytes, used, objects }: Batch, compressed: Buffer): void {

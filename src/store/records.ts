@@ -22,6 +22,8 @@ export interface Snapshot {
   named?: BytePath[];
   /** The same moment as `tree`, before the named paths were added to it. */
   unpinned?: Hash;
+  /** Of a turn's end: how many files the turn changed. */
+  changed?: number;
   /** Of a safety snapshot: the state that its restore leads to. */
   after?: Hash;
   /** Git's HEAD for each root that has one. */

@@ -51,8 +51,13 @@ export class Store {
   /** Objects are durable before the log names them, and the log names them before any record that needs them. */
   async commit(...records: LogRecord[]): Promise<void> {
     const blocks = await this.objects.writer.flush();
-    const frames = [...this.objects.unreported.splice(0).map(lostFrame), ...blocks.map(blockFrame), ...records.map(recordFrame)];
+    const frames = [
+      ...this.objects.unreported.splice(0).map(lostFrame),
+      ...blocks.map(blockFrame),
+      ...records.map(recordFrame),
+    ];
     if (frames.length > 0) await this.log.append(frames);
+    this.objects.committed();
   }
 
   records(): StoreRecord[] {
@@ -65,7 +70,8 @@ export class Store {
     const version = Number(/^codexr-store (\d+)\s*$/.exec(format)?.[1]);
     if (version === FORMAT_VERSION) return true;
     const path = this.layout.format;
-    if (!(version > FORMAT_VERSION)) throw new CodexrError('store-damaged', `${path} does not name a store format`, { path });
+    if (!(version > FORMAT_VERSION))
+      throw new CodexrError('store-damaged', `${path} does not name a store format`, { path });
     const message = `The snapshot store has format ${version}, newer than the ${FORMAT_VERSION} that this codexr reads`;
     throw new CodexrError('store-newer', message, { path, hint: 'Upgrade codexr.' });
   }

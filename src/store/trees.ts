@@ -16,37 +16,53 @@ export interface Change {
   after: Entry;
 }
 
-const CACHED_ENTRIES = 50_000;
+const CACHED_ENTRIES = 30_000;
+const SPLIT = 's';
+const FEWEST_ENTRIES_A_PART = 8;
 const EMPTY: Tree = { rest: ABSENT_SPEC, entries: new Map() };
 
 export const topOf = (hash: Hash): FolderEntry => ({ kind: 'folder', mode: 0, hash });
 
 /** A snapshot is one tree from the top of the file system, so roots and stray paths are handled alike. */
 export class Trees {
-  private readonly cache = new Recent<Hash, Tree>(CACHED_ENTRIES);
+  private readonly wholes = new Recent<Hash, Tree>(CACHED_ENTRIES);
+  private readonly objectsRead = new Recent<Hash, string[]>(CACHED_ENTRIES);
 
   constructor(private readonly objects: Objects) {}
 
   read(hash: Hash): Tree {
-    const cached = this.cache.get(hash);
+    const cached = this.wholes.get(hash);
     if (cached) return cached;
-    const fields = this.objects.get(hash).toString('latin1').split('\0');
-    const entries = new Map<string, Spec>();
-    for (let i = 1; i < fields.length; i += 2) entries.set(fields[i]!, fields[i + 1]!);
-    return this.cache.set(hash, { rest: fields[0]!, entries }, entries.size + 1);
+    const tree = this.assemble(this.partsOf(hash));
+    return this.wholes.set(hash, tree, tree.entries.size + 1);
+  }
+
+  restOf(hash: Hash): Spec {
+    return this.fieldsOf(this.partsOf(hash)[0]!)[0]!;
   }
 
   write(rest: Spec, names: Iterable<string>, specOf: (name: string) => Spec): Hash {
-    const fields = [rest];
+    const parts = [[rest]];
     for (const name of [...names].sort()) {
       const spec = specOf(name);
-      if (spec !== rest) fields.push(name, spec);
+      if (spec === rest) continue;
+      if (parts.at(-1)!.length > FEWEST_ENTRIES_A_PART * 2 && startsPart(name)) parts.push([]);
+      parts.at(-1)!.push(name, spec);
     }
-    return this.objects.put(Buffer.from(fields.join('\0'), 'latin1'), true);
+    const put = (text: string): Hash => this.objects.put(Buffer.from(text, 'latin1'), true);
+    const hashes = parts.map(fields => put(fields.join('\0')));
+    return hashes.length === 1 ? hashes[0]! : put([SPLIT, ...hashes].join('\0'));
+  }
+
+  /** A large folder is stored in parts, so that one changed entry costs one part. A small one is its own only part. */
+  partsOf(hash: Hash): Hash[] {
+    const fields = this.fieldsOf(hash);
+    return fields[0] === SPLIT ? fields.slice(1) : [hash];
   }
 
   forget(): void {
-    this.cache.clear();
+    this.wholes.clear();
+    this.objectsRead.clear();
   }
 
   /** Nothing lies below a file or a link, and what lies below the unknown is unknown. */
@@ -61,7 +77,10 @@ export class Trees {
 
   /** The direct children that differ, in name order. */
   compare({ path, before, after }: Change): Change[] {
-    const [left, right] = [this.inside(before), this.inside(after)];
+    const [left, right] =
+      before.kind === 'folder' && after.kind === 'folder'
+        ? this.withoutCommonParts(before.hash, after.hash)
+        : [this.inside(before), this.inside(after)];
     const names: string[] = [];
     for (const [name, spec] of left.entries) if (spec !== specIn(right, name)) names.push(name);
     for (const [name, spec] of right.entries) if (spec !== left.rest && !left.entries.has(name)) names.push(name);
@@ -92,7 +111,8 @@ export class Trees {
   /** Visits all below `entry`, parents first. `visit` returns false to skip what a folder holds. */
   walk(path: BytePath, entry: Entry, visit: (path: BytePath, entry: Entry) => boolean | void): void {
     if (visit(path, entry) === false || entry.kind !== 'folder') return;
-    for (const [name, spec] of this.read(entry.hash).entries) this.walk(`${path}/${name}`, fromSpec(spec), visit);
+    for (const [name, spec] of this.assemble(this.partsOf(entry.hash)).entries)
+      this.walk(`${path}/${name}`, fromSpec(spec), visit);
   }
 
   /** Sets paths to entries. An edit below an edited folder applies to that folder's new tree. */
@@ -107,6 +127,30 @@ export class Trees {
       edit.entry = entry;
     }
     return (this.edited(topOf(top), root) as FolderEntry).hash;
+  }
+
+  private fieldsOf(hash: Hash): string[] {
+    const cached = this.objectsRead.get(hash);
+    if (cached) return cached;
+    const fields = this.objects.get(hash).toString('latin1').split('\0');
+    return this.objectsRead.set(hash, fields, fields.length);
+  }
+
+  /** The first part begins with `rest`. */
+  private assemble(parts: Hash[]): Tree {
+    const entries = new Map<string, Spec>();
+    parts.forEach((part, index) => {
+      const fields = this.fieldsOf(part);
+      for (let i = Number(index === 0); i < fields.length; i += 2) entries.set(fields[i]!, fields[i + 1]!);
+    });
+    return { rest: this.fieldsOf(parts[0]!)[0]!, entries };
+  }
+
+  private withoutCommonParts(a: Hash, b: Hash): [Tree, Tree] {
+    const [left, right] = [this.partsOf(a), this.partsOf(b)];
+    const apart = (own: Hash[], others: Set<Hash>): Tree =>
+      this.assemble(own.filter((part, index) => index === 0 || !others.has(part)));
+    return [apart(left, new Set(right)), apart(right, new Set(left))];
   }
 
   private edited(old: Entry, { entry, below }: Edit): Entry {
@@ -124,6 +168,13 @@ export class Trees {
 interface Edit {
   entry?: Entry;
   below: Map<string, Edit>;
+}
+
+/** True for one name in 16. Since it depends on the name alone, adding an entry leaves the other parts as they were. */
+function startsPart(name: string): boolean {
+  let hash = 0;
+  for (let i = 0; i < name.length; i++) hash = Math.imul(hash ^ name.charCodeAt(i), 0x01000193);
+  return hash >>> 28 === 0;
 }
 
 const specIn = (tree: Tree, name: string): Spec => tree.entries.get(name) ?? tree.rest;

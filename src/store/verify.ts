@@ -38,10 +38,16 @@ export function verify(store: Store, progress?: Progress): Promise<Verdict> {
     const faults = new Map<Hash, BytePath | undefined>();
     const faultIn = (entry: Entry): BytePath | undefined => {
       if (entry.kind === 'file') {
-        return isReadable(entry.hash) && (entry.size <= CHUNK_BYTES || chunksOf(objects, entry).every(isReadable)) ? undefined : '';
+        return isReadable(entry.hash) && (entry.size <= CHUNK_BYTES || chunksOf(objects, entry).every(isReadable))
+          ? undefined
+          : '';
       }
       if (entry.kind !== 'folder') return undefined;
-      if (!faults.has(entry.hash)) faults.set(entry.hash, isReadable(entry.hash) ? faultBelow(entry.hash) : '');
+      if (!faults.has(entry.hash))
+        faults.set(
+          entry.hash,
+          isReadable(entry.hash) && trees.partsOf(entry.hash).every(isReadable) ? faultBelow(entry.hash) : '',
+        );
       return faults.get(entry.hash);
     };
     const faultBelow = (tree: Hash): BytePath | undefined => {
@@ -53,7 +59,9 @@ export function verify(store: Store, progress?: Progress): Promise<Verdict> {
     };
 
     const broken = [...store.snapshots.values()].flatMap(snapshot => {
-      const path = treesOf(snapshot).map(tree => faultIn(topOf(tree))).find(fault => fault !== undefined);
+      const path = treesOf(snapshot)
+        .map(tree => faultIn(topOf(tree)))
+        .find(fault => fault !== undefined);
       return path === undefined ? [] : [{ id: snapshot.id, path }];
     });
     return { snapshots: store.snapshots.size, objects: index.count, damagedLog: store.log.damagedAt, broken };

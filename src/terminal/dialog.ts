@@ -32,14 +32,26 @@ export function dialog({ title, sections = [], remarks = [], choices }: Question
         const head = [rule(columns), ...indent(wrap(title, width, 'bold')), []];
         const foot: Line[] = [
           ...remarks.flatMap(remark => [...indent(wrap(remark, width)), []]),
-          ...choices.map((choice, i): Line => (i === selected ? [[`› ${i + 1}. ${choice}`, 'selected']] : [`  ${i + 1}. ${choice}`])),
+          ...choices.map((choice, i): Line =>
+            i === selected ? [[`› ${i + 1}. ${choice}`, 'selected']] : [`  ${i + 1}. ${choice}`],
+          ),
           [],
-          ...keyHints([['enter', 'select'], ['esc', 'cancel']], columns),
+          ...keyHints(
+            [
+              ['enter', 'select'],
+              ['esc', 'cancel'],
+            ],
+            columns,
+          ),
         ];
         const headings = sections.map(({ heading }) => indent(wrap(heading, width)));
         const room = rows - head.length - foot.length - headings.flat().length - sections.length;
         const each = Math.max(1, Math.min(12, Math.floor(room / Math.max(1, sections.length))));
-        const body = sections.flatMap(({ items }, i) => [...headings[i]!, ...indent(listItems(items, each, width - 2), '    '), []]);
+        const body = sections.flatMap(({ items }, i) => [
+          ...headings[i]!,
+          ...indent(listItems(items, each, width - 2), '    '),
+          [],
+        ]);
         // On a very short screen the choices matter most.
         return [...[...head, ...body].slice(0, Math.max(2, rows - foot.length)), ...foot].slice(-rows);
       },
@@ -52,7 +64,9 @@ function listItems(items: Section['items'], most: number, width: number): Line[]
   const lines = shown.flatMap(({ name, detail }): Line[] => {
     const line: Line = [[clipStart(name, width), 'accent']];
     if (!detail) return [line];
-    return widthOf(line) + detail.length + 2 <= width ? [[...line, [`  ${detail}`, 'dim']]] : [line, [[`  ${detail}`, 'dim']]];
+    return widthOf(line) + detail.length + 2 <= width
+      ? [[...line, [`  ${detail}`, 'dim']]]
+      : [line, [[`  ${detail}`, 'dim']]];
   });
   return shown.length < items.length ? [...lines, [[`and ${items.length - shown.length} more`, 'dim']]] : lines;
 }

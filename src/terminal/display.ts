@@ -88,7 +88,9 @@ export class Display {
     if (this.cover || !this.mirror.settled) return;
     const { size } = this.mirror;
     const { y: top = 0, lines = [] } = this.overlay?.(this.mirror.screen, size) ?? {};
-    const rows = lines.slice(0, size.rows - top).map((line, i): [number, string] => [top + i, paint(clip(line, size.columns))]);
+    const rows = lines
+      .slice(0, size.rows - top)
+      .map((line, i): [number, string] => [top + i, paint(clip(line, size.columns))]);
     if (rows.length === 0 && !this.erase && !this.frameOpen) return;
     const { x, y } = this.mirror.screen.cursor;
     this.out(BEGIN_FRAME + this.erase + drawRows(rows) + moveTo(y, x) + END_FRAME);
@@ -111,14 +113,21 @@ export class Display {
     const restore = mirror.alternate ? drawRows([...backdrop.entries()]) : '\x1b[?1049l';
     this.out(`${this.erase}${END_FRAME}${mirror.alternate ? '' : '\x1b[?1049h'}\x1b[?25l`);
     [this.erase, this.frameOpen] = ['', false];
-    this.cover = { backdrop, held: [], uncover: restore + moveTo(cursor.y, cursor.x) + (cursor.visible ? '\x1b[?25h' : '') };
+    this.cover = {
+      backdrop,
+      held: [],
+      uncover: restore + moveTo(cursor.y, cursor.x) + (cursor.visible ? '\x1b[?25h' : ''),
+    };
   }
 
   /** Draws at the bottom, with the end of the transcript above. */
   drawPanel(lines: Line[], { columns, rows }: Size, transcriptRows: number): void {
     const panel = lines.slice(0, rows).map(line => paint(clip(line, columns)));
     const room = rows - panel.length;
-    const transcript = columns === this.mirror.size.columns ? this.cover!.backdrop.slice(Math.max(0, transcriptRows - room), transcriptRows) : [];
+    const transcript =
+      columns === this.mirror.size.columns
+        ? this.cover!.backdrop.slice(Math.max(0, transcriptRows - room), transcriptRows)
+        : [];
     const screen = [...transcript, ...Array<string>(room - transcript.length).fill(''), ...panel];
     this.out(BEGIN_FRAME + drawRows([...screen.entries()]) + END_FRAME);
   }

@@ -1,6 +1,20 @@
 export type KeyName =
-  | 'text' | 'paste' | 'enter' | 'tab' | 'escape' | 'backspace' | 'ctrl-c' | 'ctrl-z'
-  | 'up' | 'down' | 'left' | 'right' | 'page-up' | 'page-down' | 'home' | 'end'
+  | 'text'
+  | 'paste'
+  | 'enter'
+  | 'tab'
+  | 'escape'
+  | 'backspace'
+  | 'ctrl-c'
+  | 'ctrl-z'
+  | 'up'
+  | 'down'
+  | 'left'
+  | 'right'
+  | 'page-up'
+  | 'page-down'
+  | 'home'
+  | 'end'
   /** The terminal answering a query, or reporting focus: not the user typing. */
   | 'report'
   /** A key coming up, or the mouse. */
@@ -22,13 +36,21 @@ export const PASTE_END = '\x1b[201~';
 const ESCAPE_WAIT_MS = 30;
 const SEQUENCE_WAIT_MS = 500;
 
-const WHOLE = /\x1b\[[0-?]*[ -/]*[@-~]|\x1bO[@-~]|\x1b[\]P_][^\x07\x1b]*(?:\x07|\x1b\\)|[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}/y;
+const WHOLE =
+  /\x1b\[[0-?]*[ -/]*[@-~]|\x1bO[@-~]|\x1b[\]P_][^\x07\x1b]*(?:\x07|\x1b\\)|[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}/y;
 const UNFINISHED = /(?:\x1b(?:\[[0-?]*[ -/]*|O|[\]P_][^\x07\x1b]*\x1b?)?|[\xc2-\xf4][\x80-\xbf]{0,2})$/y;
 const ALT_KEY = /\x1b[^\x1b\x80-\xff]/y;
 const REPORT = /^\x1b(?:\[(?:[?>].*|[\d;]*(?:[IORnt]|\$y))|[\]P_].+)$/s;
 const CSI_KEY = /^\x1b[[O](\d*)(?::[\d:]*)?(?:;(\d*)(?::(\d))?)?(?:;([\d:]*))?([A-Za-z~])$/;
 
-const BY_CODE: Record<number, KeyName> = { 8: 'backspace', 9: 'tab', 13: 'enter', 27: 'escape', 127: 'backspace', 57414: 'enter' };
+const BY_CODE: Record<number, KeyName> = {
+  8: 'backspace',
+  9: 'tab',
+  13: 'enter',
+  27: 'escape',
+  127: 'backspace',
+  57414: 'enter',
+};
 const BY_FINAL: Record<string, KeyName> = { A: 'up', B: 'down', C: 'right', D: 'left', H: 'home', F: 'end' };
 const BY_TILDE: Record<string, KeyName> = { 1: 'home', 4: 'end', 5: 'page-up', 6: 'page-down', 7: 'home', 8: 'end' };
 const WITH_CONTROL: Record<number, KeyName> = { 99: 'ctrl-c', 122: 'ctrl-z' };
@@ -102,7 +124,9 @@ function identify(bytes: string): Omit<Key, 'bytes'> {
   const held = (Number(modifiers || 1) - 1) & ~LOCKS;
   // xterm's modifyOtherKeys puts the key's code last.
   const point = final === 'u' ? code : final === '~' && code === '27' ? text : undefined;
-  const key = point ? kittyKey(Number(point), held, text) : { name: held === 0 ? (final === '~' ? BY_TILDE[code] : BY_FINAL[final]) : undefined };
+  const key = point
+    ? kittyKey(Number(point), held, text)
+    : { name: held === 0 ? (final === '~' ? BY_TILDE[code] : BY_FINAL[final]) : undefined };
   return { ...key, name: key.name ?? 'other', repeat: event === '2' };
 }
 

@@ -3,7 +3,8 @@ import { printable, styleOf, textOf, type Line, type Span, type Style } from './
 
 let segmenter: Intl.Segmenter | undefined;
 
-export const widthOf = (line: Line): number => line.reduce((sum, span) => sum + stringWidth(printable(textOf(span))), 0);
+export const widthOf = (line: Line): number =>
+  line.reduce((sum, span) => sum + stringWidth(printable(textOf(span))), 0);
 
 /** Splits after as many whole characters as fit. */
 function split(text: string, width: number): [string, string] {
@@ -52,21 +53,36 @@ export function flow(items: Line[], separator: Span, width: number): Line[] {
 }
 
 export function wrap(text: string, width: number, style?: Style): Line[] {
-  const pieces = printable(text).split(' ').flatMap(word => {
-    const parts: string[] = [];
-    for (let [head, rest] = split(word, Math.max(2, width)); ; [head, rest] = split(rest, Math.max(2, width))) {
-      parts.push(head);
-      if (!rest) return parts;
-    }
-  });
-  return flow(pieces.map(piece => [[piece, style]]), [' ', style], width);
+  const pieces = printable(text)
+    .split(' ')
+    .flatMap(word => {
+      const parts: string[] = [];
+      for (let [head, rest] = split(word, Math.max(2, width)); ; [head, rest] = split(rest, Math.max(2, width))) {
+        parts.push(head);
+        if (!rest) return parts;
+      }
+    });
+  return flow(
+    pieces.map(piece => [[piece, style]]),
+    [' ', style],
+    width,
+  );
 }
 
 export const indent = (lines: Line[], by = '  '): Line[] => lines.map(line => [by, ...line]);
 
 /** The row of keys under a panel, as Codex writes it. */
 export function keyHints(hints: [key: string, meaning: string][], width: number): Line[] {
-  return indent(flow(hints.map(([key, meaning]) => [[key, 'bold'], [` ${meaning}`, 'dim']]), [' · ', 'dim'], width - 2));
+  return indent(
+    flow(
+      hints.map(([key, meaning]) => [
+        [key, 'bold'],
+        [` ${meaning}`, 'dim'],
+      ]),
+      [' · ', 'dim'],
+      width - 2,
+    ),
+  );
 }
 
 export const rule = (width: number): Line => [['─'.repeat(width), 'dim']];

@@ -53,9 +53,17 @@ export class Mirror {
   get screen(): Screen {
     const buffer = this.terminal.buffer.active;
     return (this.cached ??= {
-      rows: Array.from({ length: this.terminal.rows }, (_, y) => buffer.getLine(buffer.baseY + y)?.translateToString().trimEnd() ?? ''),
+      rows: Array.from(
+        { length: this.terminal.rows },
+        (_, y) =>
+          buffer
+            .getLine(buffer.baseY + y)
+            ?.translateToString()
+            .trimEnd() ?? '',
+      ),
       cursor: { x: buffer.cursorX, y: buffer.cursorY, visible: this.modes.has(CURSOR_VISIBLE) },
-      text: (y, from, solid) => this.cells(y, cell => (solid && cell.isDim() ? ' ' : cell.getChars() || ' '), from).trimEnd(),
+      text: (y, from, solid) =>
+        this.cells(y, cell => (solid && cell.isDim() ? ' ' : cell.getChars() || ' '), from).trimEnd(),
     });
   }
 
@@ -88,7 +96,9 @@ export class Mirror {
   /** The bytes that undo every mode still on. */
   resetSequence(): string {
     const pop = (depth = 0): string => (depth > 0 ? `\x1b[<${depth}u` : '');
-    const modes = MODES_TO_RESET.filter(mode => this.modes.has(mode)).map(mode => `\x1b[?${mode}l`).join('');
+    const modes = MODES_TO_RESET.filter(mode => this.modes.has(mode))
+      .map(mode => `\x1b[?${mode}l`)
+      .join('');
     const screen = this.alternate ? `${pop(this.keyboardDepth[1])}\x1b[?${ALTERNATE_SCREEN}l` : '';
     const reset = modes + screen + pop(this.keyboardDepth[0]) + (this.modes.has(CURSOR_VISIBLE) ? '' : '\x1b[?25h');
     return reset && `${reset}\x1b[>4m\x1b[0m\x1b[0 q`;
@@ -98,7 +108,8 @@ export class Mirror {
     const buffer = this.terminal.buffer.active;
     const [line, cell] = [buffer.getLine(buffer.baseY + y), buffer.getNullCell()];
     let text = '';
-    for (let x = from; x < this.terminal.cols && line?.getCell(x, cell); x++) if (cell.getWidth() > 0) text += draw(cell);
+    for (let x = from; x < this.terminal.cols && line?.getCell(x, cell); x++)
+      if (cell.getWidth() > 0) text += draw(cell);
     return text;
   }
 
@@ -116,7 +127,14 @@ export class Mirror {
 }
 
 function styleOf(cell: Xterm.IBufferCell): string {
-  const flags = [[1, cell.isBold()], [2, cell.isDim()], [3, cell.isItalic()], [4, cell.isUnderline()], [7, cell.isInverse()], [9, cell.isStrikethrough()]];
+  const flags = [
+    [1, cell.isBold()],
+    [2, cell.isDim()],
+    [3, cell.isItalic()],
+    [4, cell.isUnderline()],
+    [7, cell.isInverse()],
+    [9, cell.isStrikethrough()],
+  ];
   const colour = (layer: number, isRgb: boolean, isPalette: boolean, value: number): string => {
     if (isRgb) return `;${layer};2;${value >> 16};${(value >> 8) & 255};${value & 255}`;
     return isPalette ? `;${layer};5;${value}` : '';

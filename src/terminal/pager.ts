@@ -13,9 +13,18 @@ export function diffPager(title: string, lines: () => string[] | undefined, clos
     },
     render({ columns, rows }) {
       const all = lines();
-      const hints = keyHints([['↑/↓', 'scroll'], ['space', 'page'], ['esc', 'back']], columns);
+      const hints = keyHints(
+        [
+          ['↑/↓', 'scroll'],
+          ['space', 'page'],
+          ['esc', 'back'],
+        ],
+        columns,
+      );
       page = Math.max(1, rows - hints.length - 4);
-      const body: Line[] = all?.length ? all.slice(top, top + page).map(line => ['  ', ...diffLine(line)]) : [[[all ? '  No file would change.' : '  Reading…', 'dim']]];
+      const body: Line[] = all?.length
+        ? all.slice(top, top + page).map(line => ['  ', ...diffLine(line)])
+        : [[[all ? '  No file would change.' : '  Reading…', 'dim']]];
       const position: Line = all && all.length > page ? [[`${top + 1}/${all.length}`, 'dim']] : [];
       return [rule(columns), justify([[`  ${title}`, 'bold']], position, columns - 1), [], ...body, [], ...hints];
     },

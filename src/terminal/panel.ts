@@ -20,7 +20,16 @@ export const isCancel = ({ name }: Key): boolean => name === 'escape' || name ==
 
 /** Where a key moves a selection among `count`, or undefined if it is no such key. */
 export function moved(key: Key, at: number, count: number, page: number): number | undefined {
-  const steps: Record<string, number> = { up: -1, down: 1, k: -1, j: 1, 'page-up': -page, 'page-down': page, home: -count, end: count };
+  const steps: Record<string, number> = {
+    up: -1,
+    down: 1,
+    k: -1,
+    j: 1,
+    'page-up': -page,
+    'page-down': page,
+    home: -count,
+    end: count,
+  };
   const step = steps[key.text ?? key.name];
   return step === undefined ? undefined : Math.max(0, Math.min(count - 1, at + step));
 }

@@ -2,7 +2,15 @@ import type { Key } from './keys.js';
 import { clipStart, indent, justify, keyHints, rule, scrollTo, widthOf, wrap } from './layout.js';
 import { diffPager } from './pager.js';
 import { isCancel, moved, type Panel, type PanelFactory, type PanelHost } from './panel.js';
-import { HALVES, Latest, type Halves, type Picked, type PickerSource, type PreviewRow, type Ticks } from './picker-model.js';
+import {
+  HALVES,
+  Latest,
+  type Halves,
+  type Picked,
+  type PickerSource,
+  type PreviewRow,
+  type Ticks,
+} from './picker-model.js';
 import type { Size } from './pty.js';
 import { oneLine, textOf, type Line } from './text.js';
 
@@ -15,7 +23,10 @@ interface Row {
   step?: number;
 }
 
-export const picker = (source: PickerSource, halves: Halves): PanelFactory<Picked> => host => new Picker(source, host, halves);
+export const picker =
+  (source: PickerSource, halves: Halves): PanelFactory<Picked> =>
+  host =>
+    new Picker(source, host, halves);
 
 class Picker implements Panel {
   private focus: 'list' | 'filter' | 'files' = 'list';
@@ -28,7 +39,11 @@ class Picker implements Panel {
   private pager: Panel | undefined;
   private shown: { snapshot: string; summary: string; rows: PreviewRow[] } | undefined;
   private readonly stats = new Map<number, Line>();
-  private readonly loading: { stats: Latest<unknown>; preview: Latest<{ summary: string; rows: PreviewRow[] }>; diff: Latest<string[]> };
+  private readonly loading: {
+    stats: Latest<unknown>;
+    preview: Latest<{ summary: string; rows: PreviewRow[] }>;
+    diff: Latest<string[]>;
+  };
 
   constructor(
     private readonly source: PickerSource,
@@ -45,10 +60,12 @@ class Picker implements Panel {
     if (this.focus === 'filter' && this.editFilter(key)) return;
     if (isCancel(key)) return this.back(key);
     const row = this.rows[this.list.at];
-    if (key.name === 'enter' && row) return this.host.finish({ ...row, halves: row.step === undefined ? this.halves : 'code', ticks: this.ticks });
+    if (key.name === 'enter' && row)
+      return this.host.finish({ ...row, halves: row.step === undefined ? this.halves : 'code', ticks: this.ticks });
     if (key.name === 'tab') this.halves = HALVES[(HALVES.indexOf(this.halves) + 1) % HALVES.length]!;
     else if (key.text === 'd') this.openDiff();
-    else if (key.text === 'f') this.focus = this.focus === 'list' && this.snapshot() && this.shown?.rows.length ? 'files' : 'list';
+    else if (key.text === 'f')
+      this.focus = this.focus === 'list' && this.snapshot() && this.shown?.rows.length ? 'files' : 'list';
     else if (this.focus === 'files') this.pressInFiles(key);
     else if (key.text === '/') this.focus = 'filter';
     else if (row && (key.name === 'right' || key.name === 'left')) this.expand(row.index, key.name === 'right');
@@ -91,7 +108,10 @@ class Picker implements Panel {
   private expand(index: number, open: boolean): void {
     this.expanded = open ? index : undefined;
     this.rebuild();
-    this.select(this.rows.findIndex(row => row.index === index), true);
+    this.select(
+      this.rows.findIndex(row => row.index === index),
+      true,
+    );
   }
 
   private rebuild(): void {
@@ -110,15 +130,21 @@ class Picker implements Panel {
   private pressInFiles(key: Key): void {
     const rows = this.shown?.rows ?? [];
     const file = rows[this.files.at];
-    if (key.text === ' ' && file?.ticked !== undefined) this.ticks = { ...this.ticks, [file.path]: !(this.ticks[file.path] ?? file.ticked) };
+    if (key.text === ' ' && file?.ticked !== undefined)
+      this.ticks = { ...this.ticks, [file.path]: !(this.ticks[file.path] ?? file.ticked) };
     this.files.at = moved(key, this.files.at, rows.length, FILE_ROWS) ?? this.files.at;
   }
 
   private openDiff(): void {
     const [snapshot, { ticks, source }] = [this.snapshot(), this];
     if (!snapshot) return;
-    const load = (): Promise<string[]> => source.diff(snapshot, ticks).catch((error: unknown) => [source.explain(error)]);
-    this.pager = diffPager('What this rewind would change', () => this.loading.diff.get(snapshot + JSON.stringify(ticks), load), () => (this.pager = undefined));
+    const load = (): Promise<string[]> =>
+      source.diff(snapshot, ticks).catch((error: unknown) => [source.explain(error)]);
+    this.pager = diffPager(
+      'What this rewind would change',
+      () => this.loading.diff.get(snapshot + JSON.stringify(ticks), load),
+      () => (this.pager = undefined),
+    );
   }
 
   /** Of the selected row, if the files are to move. */
@@ -131,9 +157,14 @@ class Picker implements Panel {
 
   private renderHead(columns: number): Line[] {
     const title: Line = [['  Rewind to before a prompt', 'bold']];
-    const tabs = HALVES.map((half): Line[number] => (half === this.halves ? [`[${half}]`, 'accent'] : [` ${half} `, 'dim']));
-    const head = widthOf([...title, ...tabs]) < columns - 1 ? [justify(title, tabs, columns - 1)] : [title, ['  ', ...tabs]];
-    return this.focus === 'filter' || this.filter ? [...head, [['  Filter: ', 'dim'], this.filter, [this.focus === 'filter' ? '▏' : '', 'accent']]] : head;
+    const tabs = HALVES.map((half): Line[number] =>
+      half === this.halves ? [`[${half}]`, 'accent'] : [` ${half} `, 'dim'],
+    );
+    const head =
+      widthOf([...title, ...tabs]) < columns - 1 ? [justify(title, tabs, columns - 1)] : [title, ['  ', ...tabs]];
+    return this.focus === 'filter' || this.filter
+      ? [...head, [['  Filter: ', 'dim'], this.filter, [this.focus === 'filter' ? '▏' : '', 'accent']]]
+      : head;
   }
 
   private renderList(width: number, size: number): Line[] {
@@ -147,9 +178,17 @@ class Picker implements Panel {
       const prompt = source.prompts[index]!;
       const isSelected = list.top + i === list.at;
       const hidden = (i === 0 && list.top > 0 && '↑') || (i === size - 1 && list.top + size < rows.length && '↓');
-      const label = step === undefined ? `${String(index + 1).padStart(digits)}. ${oneLine(prompt.text.slice(0, 1000))}` : `${' '.repeat(digits)}  └ ${oneLine(prompt.steps[step]!.text)}`;
-      const facts = prompt.snapshot ? (this.stats.get(index) ?? []) : [['conversation only', 'warning'] as Line[number]];
-      const right: Line = step === undefined ? [...facts, [`${facts.length ? ' · ' : ''}${source.age(prompt.time, width < NARROW_COLUMNS)}`, 'dim']] : [];
+      const label =
+        step === undefined
+          ? `${String(index + 1).padStart(digits)}. ${oneLine(prompt.text.slice(0, 1000))}`
+          : `${' '.repeat(digits)}  └ ${oneLine(prompt.steps[step]!.text)}`;
+      const facts = prompt.snapshot
+        ? (this.stats.get(index) ?? [])
+        : [['conversation only', 'warning'] as Line[number]];
+      const right: Line =
+        step === undefined
+          ? [...facts, [`${facts.length ? ' · ' : ''}${source.age(prompt.time, width < NARROW_COLUMNS)}`, 'dim']]
+          : [];
       const line = justify([`${isSelected ? '›' : hidden || ' '} ${label}`], right, width);
       return isSelected ? [[line.map(textOf).join(''), this.focus === 'files' ? 'bold' : 'selected']] : line;
     });
@@ -170,33 +209,69 @@ class Picker implements Panel {
     if (!row) return [];
     if (!snapshot) {
       const why = this.halves === 'conversation' ? '' : 'This prompt has no snapshot. ';
-      return wrap(`${why}${this.halves === 'code' ? 'The files cannot go back.' : 'Only the conversation moves; the files stay as they are.'}`, width, 'dim');
+      return wrap(
+        `${why}${this.halves === 'code' ? 'The files cannot go back.' : 'Only the conversation moves; the files stay as they are.'}`,
+        width,
+        'dim',
+      );
     }
-    const load = (): ReturnType<PickerSource['preview']> => source.preview(snapshot, ticks).catch((error: unknown) => ({ summary: source.explain(error), rows: [] }));
+    const load = (): ReturnType<PickerSource['preview']> =>
+      source.preview(snapshot, ticks).catch((error: unknown) => ({ summary: source.explain(error), rows: [] }));
     const loaded = this.loading.preview.get(snapshot + JSON.stringify(ticks), load);
     // While a tick is being planned, the previous list stays up.
     this.shown = loaded ? { snapshot, ...loaded } : this.shown?.snapshot === snapshot ? this.shown : undefined;
     if (!this.shown) return [[['Looking at the files…', 'dim']]];
     const { rows } = this.shown;
-    const late = row.step === undefined && source.prompts[row.index]!.late ? ' · snapshot taken after the turn began' : '';
-    const summary = wrap(`${row.step === undefined && this.halves === 'both' ? '' : 'Files only: '}${this.shown.summary}${late}`, width, 'dim');
+    const late =
+      row.step === undefined && source.prompts[row.index]!.late ? ' · snapshot taken after the turn began' : '';
+    const summary = wrap(
+      `${row.step === undefined && this.halves === 'both' ? '' : 'Files only: '}${this.shown.summary}${late}`,
+      width,
+      'dim',
+    );
     const room = Math.max(0, size + 1 - summary.length);
     const fit = rows.length > room ? Math.max(0, room - 1) : room;
     files.top = scrollTo(files.at, files.top, fit, rows.length);
-    const lines = rows.slice(files.top, files.top + fit).map((file, i) => this.renderFile(file, width, files.top + i === files.at));
+    const lines = rows
+      .slice(files.top, files.top + fit)
+      .map((file, i) => this.renderFile(file, width, files.top + i === files.at));
     const below = rows.length - files.top - fit;
     return [...summary, ...lines, ...(below > 0 ? [[[`    and ${below} more`, 'dim']] as Line] : [])];
   }
 
   private renderFile({ path, name, verb, style, detail, ticked }: PreviewRow, width: number, isCurrent: boolean): Line {
     const box = ticked === undefined ? ' ! ' : (this.ticks[path] ?? ticked) ? '[x]' : '[ ]';
-    const line: Line = [[`${box} `, 'dim'], [verb.padEnd(8), style], clipStart(name, width - 12), [detail ? `  ${detail}` : '', 'dim']];
+    const line: Line = [
+      [`${box} `, 'dim'],
+      [verb.padEnd(8), style],
+      clipStart(name, width - 12),
+      [detail ? `  ${detail}` : '', 'dim'],
+    ];
     return isCurrent && this.focus === 'files' ? [[line.map(textOf).join(''), 'selected']] : line;
   }
 
   private hints(): [string, string][] {
-    if (this.focus === 'filter') return [['enter', 'rewind'], ['↑/↓', 'choose'], ['esc', 'clear filter']];
-    if (this.focus === 'files') return [['enter', 'rewind'], ['space', 'tick'], ['d', 'diff'], ['esc', 'back']];
-    return [['enter', 'rewind'], ['d', 'diff'], ['f', 'files'], ['→', 'steps'], ['tab', 'mode'], ['/', 'filter'], ['esc', 'cancel']];
+    if (this.focus === 'filter')
+      return [
+        ['enter', 'rewind'],
+        ['↑/↓', 'choose'],
+        ['esc', 'clear filter'],
+      ];
+    if (this.focus === 'files')
+      return [
+        ['enter', 'rewind'],
+        ['space', 'tick'],
+        ['d', 'diff'],
+        ['esc', 'back'],
+      ];
+    return [
+      ['enter', 'rewind'],
+      ['d', 'diff'],
+      ['f', 'files'],
+      ['→', 'steps'],
+      ['tab', 'mode'],
+      ['/', 'filter'],
+      ['esc', 'cancel'],
+    ];
   }
 }

@@ -16,16 +16,20 @@ export interface Size {
 // The kernel's buffer for a PTY is a few KB, and the child empties it as it runs.
 const FULL_BUFFER_PAUSE_MS = 1;
 
-/** A child process in a pseudo-terminal. Its output is kept until someone listens. */
+/** A child process in a pseudo-terminal. */
 export class Pty {
   readonly exited: Promise<Exit>;
   private readonly child: NodePty.IPty & { fd: number; on(event: string, listener: () => void): void };
-  private listener: ((bytes: Buffer) => void) | undefined;
-  private readonly early: Buffer[] = [];
   private readonly unwritten: Buffer[] = [];
   private open = true;
 
-  constructor(program: string, args: string[], env: NodeJS.ProcessEnv, { columns, rows }: Size) {
+  constructor(
+    program: string,
+    args: string[],
+    env: NodeJS.ProcessEnv,
+    { columns, rows }: Size,
+    private readonly emit: (bytes: Buffer) => void,
+  ) {
     const { spawn } = createRequire(import.meta.url)('node-pty') as typeof NodePty;
     // The copy keeps node-pty from deleting TMUX and the like, by which Codex knows its terminal.
     this.child = spawn(program, args, { cols: columns, rows, env: { ...env }, encoding: null }) as Pty['child'];
@@ -38,11 +42,6 @@ export class Pty {
         resolve({ code: exitCode, signal: signal || undefined });
       }),
     );
-  }
-
-  listen(listener: (bytes: Buffer) => void): void {
-    this.listener = listener;
-    this.early.splice(0).forEach(bytes => listener(bytes));
   }
 
   write(bytes: Buffer): void {
@@ -83,10 +82,5 @@ export class Pty {
       if (!count) return;
       this.emit(buffer.subarray(0, count));
     }
-  }
-
-  private emit(bytes: Buffer): void {
-    if (this.listener) this.listener(bytes);
-    else this.early.push(bytes);
   }
 }

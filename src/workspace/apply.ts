@@ -1,18 +1,23 @@
 import fs from 'node:fs';
-import { CodexrError, hasErrno, toCodexrError, tolerate } from '../errors.js';
+import { promisify } from 'node:util';
+import { CodexrError, hasErrno, MISSING, toCodexrError, tolerate } from '../errors.js';
 import { readContent } from '../store/content.js';
 import { disk, removeFile, syncPath } from '../store/disk.js';
-import { ABSENT, type FileEntry } from '../store/entry.js';
+import { ABSENT, isContent, type Entry, type FileEntry } from '../store/entry.js';
 import type { Objects } from '../store/objects.js';
 import { onDisk, parentOf, toNative, type BytePath } from '../store/paths.js';
 import type { Change } from '../store/trees.js';
 import type { Progress } from '../store/verify.js';
 import { alike, Folders, probe } from './probe.js';
-import { modeOf, stagingPrefix, statOf } from './scope.js';
+import { READ_FLAGS } from './read-entry.js';
+import { modeOf, stagingPrefix, statOf, UNREADABLE } from './scope.js';
 
 // The file system merges syncs that wait together; each holds a descriptor.
 const SYNCS_AT_ONCE = 32;
+// Two batches' blocks have to fit in the cache of unpacked blocks.
+const READ_AHEAD_FILES = 24;
 const OWNER_ALL = 0o700;
+const close = promisify(fs.close);
 
 export interface Job {
   id: string;
@@ -38,6 +43,7 @@ class Application {
   private readonly skipped = new Set<BytePath>();
   private readonly touched = new Set<BytePath>();
   private readonly chmodded: BytePath[] = [];
+  private unpacking: Promise<void> | undefined;
   private readonly syncing: Promise<unknown>[] = [];
 
   constructor(
@@ -50,19 +56,27 @@ class Application {
     const replacements = changes.filter(({ before, after }) => before.kind !== 'folder' || after.kind !== 'folder');
     const todo = scannedAt === undefined ? await this.takeOver(replacements) : replacements;
     try {
-      await this.each(todo, 'Writing files', change => this.stage(change));
+      const toWrite = todo.filter(change => isContent(change.after) && !isModeChange(change));
+      await this.each(toWrite, 'Writing files', (change, at) =>
+        this.readAhead(toWrite, at).then(() => this.stage(change)),
+      );
       await this.awaitSyncs(0);
       this.folders = new Folders();
       await this.each(todo.filter(mustClear).reverse(), 'Removing files', change => this.clear(change));
       this.folders = new Folders();
-      await this.each(todo.filter(({ after }) => after.kind !== 'absent'), 'Restoring files', change => this.place(change));
+      await this.each(
+        todo.filter(({ after }) => after.kind !== 'absent'),
+        'Restoring files',
+        change => this.place(change),
+      );
     } finally {
-      await Promise.all(this.syncing);
+      await Promise.all([...this.syncing, this.unpacking]);
       for (const temporary of this.staged.values()) removeFile(onDisk(temporary));
     }
     await this.each(changes.toReversed(), 'Setting modes', change => this.setFolderMode(change));
     // A folder that was touched on the way may be a link by now.
-    for (const path of [...[...this.touched].filter(folder => this.folders.isReal(folder)), ...this.chmodded]) await this.sync(() => syncPath(onDisk(path)));
+    for (const path of [...[...this.touched].filter(folder => this.folders.isReal(folder)), ...this.chmodded])
+      await this.sync(() => syncPath(onDisk(path)));
     await this.awaitSyncs(0);
     return [...this.skipped];
   }
@@ -84,14 +98,25 @@ class Application {
     return todo;
   }
 
-  private async stage(change: Change): Promise<void> {
-    const { path, after } = change;
-    if ((after.kind !== 'file' && after.kind !== 'link') || isModeChange(change)) return;
+  /** One batch is unpacked on another core while the one before it is written. */
+  private async readAhead(changes: Change[], at: number): Promise<void> {
+    if (at % READ_AHEAD_FILES !== 0) return;
+    const batch = (from: number): Promise<void> =>
+      this.objects.prefetch(
+        changes
+          .slice(from, from + READ_AHEAD_FILES)
+          .flatMap(({ after }) => (after.kind === 'file' ? [after.hash] : [])),
+      );
+    await (this.unpacking ?? batch(at));
+    this.unpacking = batch(at + READ_AHEAD_FILES);
+  }
+
+  private async stage({ path, after }: Change): Promise<void> {
     const folder = this.open(this.folders.nearestReal(parentOf(path)));
     const temporary = `${folder}/${stagingPrefix(this.job.id)}${this.staged.size}`;
     this.staged.set(path, temporary);
     if (after.kind === 'file') return this.writeFile(temporary, after, path);
-    disk.symlink(Buffer.from(after.target, 'latin1'), onDisk(temporary));
+    if (after.kind === 'link') disk.symlink(Buffer.from(after.target, 'latin1'), onDisk(temporary));
     this.inheritOwner(temporary, path);
   }
 
@@ -141,8 +166,21 @@ class Application {
       this.inheritOwner(path, parentOf(path));
       return this.folders.forget(path);
     }
-    disk.rename(onDisk(this.staged.get(path)!), onDisk(path));
+    await this.freeingInPool(path, expected, () => disk.rename(onDisk(this.staged.get(path)!), onDisk(path)));
     this.staged.delete(path);
+  }
+
+  /** Freeing a file's blocks takes ten times as long as replacing its name, and happens wherever it is last closed. */
+  private async freeingInPool(path: BytePath, old: Entry, replace: () => void): Promise<void> {
+    const fd =
+      old.kind === 'file' && process.platform !== 'win32'
+        ? tolerate([...UNREADABLE, ...MISSING], () => fs.openSync(onDisk(path), READ_FLAGS))
+        : undefined;
+    try {
+      replace();
+    } finally {
+      if (fd !== undefined) await this.sync(() => close(fd));
+    }
   }
 
   /** Last, since a folder's own mode may forbid changing it. Any mode but those this job knows is the user's. */
@@ -150,7 +188,9 @@ class Application {
     const folder = after.kind === 'folder' ? after : before;
     if (folder.kind !== 'folder' || !this.folders.isReal(path)) return;
     const mode = modeOf(statOf(path)!);
-    const known = [before, after].flatMap(entry => (entry.kind === 'folder' ? [entry.mode, entry.mode | OWNER_ALL] : []));
+    const known = [before, after].flatMap(entry =>
+      entry.kind === 'folder' ? [entry.mode, entry.mode | OWNER_ALL] : [],
+    );
     const isNew = before.kind !== 'folder' && (mode & 0o777) === OWNER_ALL;
     if (mode !== folder.mode && (isNew || known.includes(mode))) disk.chmod(onDisk(path), folder.mode);
     else if (this.job.scannedAt !== undefined) return;
@@ -171,7 +211,8 @@ class Application {
   /** Under root, as in many containers, a restore would otherwise take files from their owner. */
   private inheritOwner(created: BytePath, replaced: BytePath): void {
     const stat = this.uid === 0 ? (statOf(replaced) ?? statOf(parentOf(created))) : undefined;
-    if (stat && (stat.uid !== 0 || stat.gid !== 0)) tolerate(['EPERM', 'EINVAL'], () => disk.chown(onDisk(created), stat.uid, stat.gid));
+    if (stat && (stat.uid !== 0 || stat.gid !== 0))
+      tolerate(['EPERM', 'EINVAL'], () => disk.chown(onDisk(created), stat.uid, stat.gid));
   }
 
   private async sync(start: () => Promise<void>): Promise<void> {
@@ -186,16 +227,24 @@ class Application {
     }
   }
 
-  private async each(changes: Change[], task: string, action: (change: Change) => Promise<void> | void): Promise<void> {
+  private async each(
+    changes: Change[],
+    task: string,
+    action: (change: Change, at: number) => Promise<void> | void,
+  ): Promise<void> {
     for (const [done, change] of changes.entries()) {
       this.job.progress?.(task, done, changes.length);
       try {
-        await action(change);
+        await action(change, done);
       } catch (cause) {
         const { code, message, hint } = toCodexrError(cause);
         const path = toNative(change.path);
         // Node's message goes on with the staged file's name, which means nothing to the user.
-        throw new CodexrError(code, `Cannot restore ${path}: ${message.replace(/, \w+ '.*$/s, '')}`, { path, hint, cause });
+        throw new CodexrError(code, `Cannot restore ${path}: ${message.replace(/, \w+ '.*$/s, '')}`, {
+          path,
+          hint,
+          cause,
+        });
       }
     }
   }

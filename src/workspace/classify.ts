@@ -42,17 +42,23 @@ export class Classifier {
   }
 
   top(): Context {
-    return this.scope.roots.includes('') ? this.rootContext('') : { listed: false, excluded: 'outside', repositories: [] };
+    return this.scope.roots.includes('')
+      ? this.rootContext('')
+      : { listed: false, excluded: 'outside', repositories: [] };
   }
 
-  /** 'budget' means: save it if the budget has room. */
+  /** 'budget' means: save it if the budget has room, or if it turns out to be in git. */
   file(found: Found): 'save' | 'budget' | Reason {
     const { path, stat, parent, tracked } = found;
     const barred = this.barred(found);
     if (barred) return barred;
     if (!stat.isFile() && !stat.isSymbolicLink()) return 'special';
-    if (tracked || this.pins.get(path) || parent.context.repositories.some(repository => repository.tracks(path))) return 'save';
-    return parent.context.excluded ?? this.hidden(found) ?? (stat.size > this.scope.limits.fileBytes ? 'too-large' : 'budget');
+    if (tracked || this.pins.get(path)) return 'save';
+    const reason =
+      parent.context.excluded ??
+      this.hidden(found) ??
+      (stat.size > this.scope.limits.fileBytes ? 'too-large' : undefined);
+    return reason ? (inGit(path, parent.context) ? 'save' : reason) : 'budget';
   }
 
   folder(found: Found): Context | Reason {
@@ -62,16 +68,21 @@ export class Classifier {
     if (barred && !leadsToRoot) return barred;
     if (path.length > DEEPEST * 2 && namesOf(path).length > DEEPEST) return 'too-deep';
     if (barred === 'ignored' && this.scope.roots.some(root => isWithin(parent.path, root))) return barred;
-    if (this.scope.roots.includes(path) && barred !== 'git' && path !== this.scope.codexHome) return this.rootContext(path);
+    if (this.scope.roots.includes(path) && barred !== 'git' && path !== this.scope.codexHome)
+      return this.rootContext(path);
     if (barred === 'git' || barred === 'codex-home') return { listed: false, excluded: barred, repositories: [] };
 
     const pin = this.pins.get(path);
     const inherited = parent.context.repositories;
-    const excluded = pin === 'save' ? undefined : (parent.context.excluded ?? this.hidden(found) ?? this.dependency(found));
-    const needed = tracked || pin || this.pins.namesIn(path) || inherited.some(repository => repository.tracks(path));
-    if (excluded && !needed) return excluded;
+    const excluded =
+      pin === 'save' ? undefined : (parent.context.excluded ?? this.hidden(found) ?? this.dependency(found));
+    if (excluded && !(tracked || pin || this.pins.namesIn(path) || inGit(path, parent.context))) return excluded;
     const listed = parent.context.listed || pin !== undefined;
-    return { listed, excluded, repositories: listed && statOf(`${path}/.git`) ? [...inherited, this.repository(path)] : inherited };
+    return {
+      listed,
+      excluded,
+      repositories: listed && statOf(`${path}/.git`) ? [...inherited, this.repository(path)] : inherited,
+    };
   }
 
   /** What nothing overrides. */
@@ -103,6 +114,9 @@ export class Classifier {
     return this.repositories.get(folder)!;
   }
 }
+
+export const inGit = (path: BytePath, { repositories }: Context): boolean =>
+  repositories.some(repository => repository.tracks(path));
 
 export function sameContext(a: Context, b: Context): boolean {
   return a.listed === b.listed && a.excluded === b.excluded && a.repositories.length === b.repositories.length;

@@ -1,4 +1,4 @@
-import type { Reason } from '../store/entry.js';
+import { isContent, type Reason } from '../store/entry.js';
 import type { Hash } from '../store/hash.js';
 import type { BytePath } from '../store/paths.js';
 import { topOf, type Trees } from '../store/trees.js';
@@ -20,10 +20,10 @@ export function coverageOf(trees: Trees, tree: Hash): Coverage {
     if (++group.count <= EXAMPLES) group.examples.push(path);
   };
   trees.walk('', topOf(tree), (path, entry) => {
-    if (entry.kind === 'file' || entry.kind === 'link') coverage.files++;
+    if (isContent(entry)) coverage.files++;
     if (entry.kind === 'file') coverage.bytes += entry.size;
     if (entry.kind === 'unknown' && entry.reason !== 'outside') leaveOut(entry.reason, path);
-    if (entry.kind === 'folder' && trees.read(entry.hash).rest === 'u over-budget') leaveOut('over-budget', path);
+    if (entry.kind === 'folder' && trees.restOf(entry.hash) === 'u over-budget') leaveOut('over-budget', path);
   });
   return coverage;
 }

@@ -9,9 +9,16 @@ import { coverageOf, type Coverage } from './coverage.js';
 import { canonical } from './expand.js';
 import { checkObjects, recoverRestores, type Recovery } from './journal.js';
 import { belongsTo, undoable, type Conversation } from './lineage.js';
-import { findSnapshot, prepareRestore, restore, type Preview, type RestoreFields, type RestoreRequest } from './restore.js';
+import {
+  findSnapshot,
+  prepareRestore,
+  restore,
+  type Preview,
+  type RestoreFields,
+  type RestoreRequest,
+} from './restore.js';
 import { LIMITS, type Limits } from './scope.js';
-import { changesOfTurn, snapshotsByTurn, statsOf, type TurnStats } from './turns.js';
+import { changesOfTurn, countChanges, snapshotsByTurn, statsOf, type TurnStats } from './turns.js';
 import { diffFile, fileChanges, formatDiff, nameInDiff } from './unified-diff.js';
 import { Workspace, type Place, type SnapshotFields, type Taken } from './workspace.js';
 
@@ -51,19 +58,34 @@ export class Engine {
   ) {
     const { codexHome, home, trackHidden, env = {}, resident, watch, limits } = options;
     this.store = new Store(layoutOf(codexHome));
-    const scope = { codexHome: canonical(toBytePath(codexHome)), home: canonical(toBytePath(home)), trackHidden, env, limits: { ...LIMITS, ...limits } };
+    const scope = {
+      codexHome: canonical(toBytePath(codexHome)),
+      home: canonical(toBytePath(home)),
+      trackHidden,
+      env,
+      limits: { ...LIMITS, ...limits },
+    };
     this.workspace = new Workspace(this.store, scope, { resident, watch, progress: events.progress });
   }
 
   /** Sweeps and saves without taking a snapshot, so that the next one has little left to do. */
   warm(place: Place): Promise<string> {
-    return this.write(place.roots, async () => (await this.workspace.scan(await this.workspace.enter(place), true)).tree);
+    return this.write(
+      place.roots,
+      async () => (await this.workspace.scan(await this.workspace.enter(place), true)).tree,
+    );
   }
 
   /** Durable once it resolves. `replaces` names a snapshot that this one makes needless. */
-  capture(place: Place, fields: SnapshotFields, { sweep = true, replaces }: { sweep?: boolean; replaces?: string } = {}): Promise<Taken> {
+  capture(
+    place: Place,
+    fields: SnapshotFields,
+    { sweep = true, replaces }: { sweep?: boolean; replaces?: string } = {},
+  ): Promise<Taken> {
     return this.write(place.roots, async () => {
       const taken = await this.workspace.take(place, fields, sweep);
+      const turn = fields.kind === 'end' ? snapshotsByTurn(this.store).get(fields.turn!) : undefined;
+      if (turn) taken.snapshot.changed = countChanges(this.store, [...turn, taken.snapshot]);
       await this.store.commit(taken.snapshot, ...(replaces ? [{ type: 'drop' as const, id: replaces }] : []));
       return taken;
     });
@@ -73,7 +95,9 @@ export class Engine {
   delete(id: string): Promise<void> {
     return this.read(() => {
       const snapshot = findSnapshot(this.store, id);
-      const own = (isMilestone(snapshot) && snapshotsByTurn(this.store).get(snapshot.turn ?? snapshot.id)) || [snapshot];
+      const own = (isMilestone(snapshot) && snapshotsByTurn(this.store).get(snapshot.turn ?? snapshot.id)) || [
+        snapshot,
+      ];
       const restores = [...this.store.restores.values()].filter(({ safety }) => safety === snapshot.id);
       return this.store.commit(...[...restores, ...own].map(record => ({ type: 'drop' as const, id: record.id })));
     });
@@ -96,9 +120,9 @@ export class Engine {
   }
 
   /** With `check`, it also reads every object that the restore would write. */
-  preview(request: RestoreRequest, { sweep = true, check = false } = {}): Promise<Preview> {
+  preview(request: RestoreRequest, { check = false } = {}): Promise<Preview> {
     return this.writeFor(request, async () => {
-      const { preview, changes } = await prepareRestore(this.store, this.workspace, request, sweep);
+      const { preview, changes } = await prepareRestore(this.store, this.workspace, request);
       if (check) checkObjects(this.store, changes, 'after');
       return preview;
     });
@@ -107,7 +131,7 @@ export class Engine {
   /** What the restore would do, as a diff from the disk. Paths in it are relative to `base`. */
   previewDiff(request: RestoreRequest, base: BytePath): Promise<string[]> {
     return this.writeFor(request, async () => {
-      const { changes } = await prepareRestore(this.store, this.workspace, request, false);
+      const { changes } = await prepareRestore(this.store, this.workspace, request);
       await this.store.commit();
       let lines: string[] = [];
       for (const change of fileChanges(changes)) {
@@ -122,7 +146,9 @@ export class Engine {
   compare(from: string, to: string | undefined, use: (changes: Change[]) => void): Promise<void> {
     return this.writeFor({ snapshot: from }, async () => {
       const { store } = this;
-      const trees = to ? { target: findSnapshot(store, from).tree, before: findSnapshot(store, to).tree } : await prepareRestore(store, this.workspace, { snapshot: from });
+      const trees = to
+        ? { target: findSnapshot(store, from).tree, before: findSnapshot(store, to).tree }
+        : await prepareRestore(store, this.workspace, { snapshot: from });
       await store.commit();
       use(store.trees.diff(trees.target, trees.before));
     });
@@ -135,7 +161,14 @@ export class Engine {
   /** Puts a move of the conversation alone on the redo stack. */
   recordMove(roots: BytePath[], fields: RestoreFields): Promise<void> {
     return this.write([], () =>
-      this.store.commit({ ...fields, type: 'restore', id: fields.id ?? newId(), time: Date.now(), state: 'done', roots: roots.map(canonical) }),
+      this.store.commit({
+        ...fields,
+        type: 'restore',
+        id: fields.id ?? newId(),
+        time: Date.now(),
+        state: 'done',
+        roots: roots.map(canonical),
+      }),
     );
   }
 
@@ -167,7 +200,9 @@ export class Engine {
   statsOf(turns: string[]): Promise<(TurnStats | undefined)[]> {
     return this.read(() => {
       const byTurn = snapshotsByTurn(this.store);
-      return turns.map(turn => byTurn.get(turn)).map(snapshots => snapshots && statsOf(this.store, changesOfTurn(this.store, snapshots)));
+      return turns
+        .map(turn => byTurn.get(turn))
+        .map(snapshots => snapshots && statsOf(this.store, changesOfTurn(this.store, snapshots)));
     });
   }
 
@@ -202,7 +237,8 @@ export class Engine {
 
   private async recoverIn(roots: BytePath[]): Promise<void> {
     if (![...this.store.restores.values()].some(({ state }) => state === 'started')) return;
-    for (const recovery of await recoverRestores(this.store, [...roots, ...roots.map(canonical)])) this.events.recovered?.(recovery);
+    for (const recovery of await recoverRestores(this.store, [...roots, ...roots.map(canonical)]))
+      this.events.recovered?.(recovery);
   }
 }
 

@@ -7,7 +7,9 @@ const DEVICE_FOLDERS = ['/dev', '/proc', '/sys'];
 
 /** The path as the scanner would come upon it: no links among its folders, and each name as the disk spells it. */
 export function canonical(path: BytePath): BytePath {
-  const real = tolerate([...UNREADABLE, 'ENOENT', 'ENOTDIR', 'ENAMETOOLONG'], () => fs.realpathSync.native(onDisk(path), 'latin1'));
+  const real = tolerate([...UNREADABLE, 'ENOENT', 'ENOTDIR', 'ENAMETOOLONG'], () =>
+    fs.realpathSync.native(onDisk(path), 'latin1'),
+  );
   if (real !== undefined) return process.platform === 'win32' ? toBytePath(toText(real)) : real.replace(/\/$/, '');
   return parentOf(path) === '' ? path : `${canonical(parentOf(path))}/${nameOf(path)}`;
 }
@@ -20,12 +22,17 @@ export function resolveNamed(paths: BytePath[]): BytePath[] {
     const link = `${canonical(parentOf(path))}/${nameOf(path)}`;
     return statOf(canonical(path))?.isDirectory() ? [link] : [link, canonical(path)];
   });
-  const isDevice = (path: BytePath): boolean => !isWithin(path, '/dev/shm') && DEVICE_FOLDERS.some(folder => isWithin(path, folder));
+  const isDevice = (path: BytePath): boolean =>
+    !isWithin(path, '/dev/shm') && DEVICE_FOLDERS.some(folder => isWithin(path, folder));
   return [...new Set(resolved)].filter(path => path !== '' && !isDevice(path));
 }
 
 /** The paths and all that they hold, shallowest first, as far as the limits reach. `complete` says that they did. */
-export function expand(paths: BytePath[], skip: (path: BytePath, isFolder: boolean) => boolean, limits?: Limits): { paths: BytePath[]; complete: boolean } {
+export function expand(
+  paths: BytePath[],
+  skip: (path: BytePath, isFolder: boolean) => boolean,
+  limits?: Limits,
+): { paths: BytePath[]; complete: boolean } {
   let bytes = limits?.callBytes ?? Infinity;
   const most = limits?.callFiles ?? Infinity;
   const queue = [...paths];

@@ -9,8 +9,8 @@ const TIMEOUT_MS = 10_000;
 
 /** What git knows of one folder. It only ever reads, and where git is missing or fails it knows nothing. */
 export class Repository {
-  /** Tracked paths and the folders that lead to them, relative to `folder`. */
-  private tracked = new Set<string>();
+  /** Tracked paths, relative to `folder`, in git's order, which is that of their bytes. */
+  private files: string[] = [];
   private listing = '';
   private readonly program: string | undefined;
   private gitDirs: BytePath[] | undefined;
@@ -24,30 +24,37 @@ export class Repository {
     // The agent can write under a root, so no `git` there is ever run. Under `/` lies every real install.
     const writable = scope.roots.filter(root => root !== '');
     this.program = findProgram('git', path => !writable.some(root => isWithin(toBytePath(path), root)), scope.env);
-    this.refresh();
+    this.reread();
   }
 
+  /** The path itself, or anything below it. */
   tracks(path: BytePath): boolean {
-    return this.tracked.has(path.slice(this.folder.length + 1));
+    const name = path.slice(this.folder.length + 1);
+    return firstFrom(this.files, name) === name || firstFrom(this.files, `${name}/`)?.startsWith(`${name}/`) === true;
   }
 
   /** Gives the paths that became tracked since the last call. */
   refresh(): BytePath[] {
+    const earlier = this.reread();
+    const known = new Set(earlier);
+    return earlier ? this.files.filter(file => !known.has(file)).map(file => `${this.folder}/${file}`) : [];
+  }
+
+  /** Gives the earlier list, if it has changed. */
+  private reread(): string[] | undefined {
     const stamp = stampsOf([this.gitDirs ? `${this.gitDirs[0]}/index` : `${this.folder}/.git`]);
-    if (stamp !== undefined && stamp === this.indexStamp) return [];
+    if (stamp !== undefined && stamp === this.indexStamp) return undefined;
     this.indexStamp = stamp;
     if (!this.gitDirs) {
       const dirs = this.git('rev-parse', '--git-dir', '--git-common-dir')?.trimEnd().split('\n');
       this.gitDirs = dirs?.map(dir => toBytePath(resolve(toNative(this.folder), toText(dir))));
-      return this.gitDirs ? this.refresh() : [];
+      return this.gitDirs && this.reread();
     }
     const listing = this.git('ls-files', '-z') ?? this.listing;
-    if (listing === this.listing) return [];
-    const [known, files] = [this.tracked, listing.split('\0').slice(0, -1)];
-    this.listing = listing;
-    this.tracked = new Set();
-    for (const file of files) for (let path = file; path && !this.tracked.has(path); path = parentOf(path)) this.tracked.add(path);
-    return files.filter(file => !known.has(file)).map(file => `${this.folder}/${file}`);
+    if (listing === this.listing) return undefined;
+    const known = this.files;
+    [this.listing, this.files] = [listing, listing.split('\0').slice(0, -1)];
+    return known;
   }
 
   /** The commit, or '' before the first one. Git runs only after one of the files behind HEAD has changed. */
@@ -55,9 +62,17 @@ export class Repository {
     if (!this.gitDirs) return undefined;
     const [own, common] = this.gitDirs;
     const stampFor = (ref: string): string | undefined =>
-      stampsOf([`${own}/HEAD`, `${own}/index`, `${common}/${ref}`, `${common}/packed-refs`, `${own}/reftable/tables.list`, `${common}/reftable/tables.list`]);
+      stampsOf([
+        `${own}/HEAD`,
+        `${own}/logs/HEAD`,
+        `${common}/${ref}`,
+        `${common}/packed-refs`,
+        `${own}/reftable/tables.list`,
+        `${common}/reftable/tables.list`,
+      ]);
     if (this.lastHead?.stamp === undefined || this.lastHead.stamp !== stampFor(this.lastHead.ref)) {
-      const [commit = '', ref = 'refs/heads'] = this.git('rev-parse', 'HEAD', '--symbolic-full-name', 'HEAD')?.trimEnd().split('\n') ?? [];
+      const [commit = '', ref = 'refs/heads'] =
+        this.git('rev-parse', 'HEAD', '--symbolic-full-name', 'HEAD')?.trimEnd().split('\n') ?? [];
       this.lastHead = { stamp: stampFor(ref), ref, commit };
     }
     return this.lastHead.commit;
@@ -67,11 +82,41 @@ export class Repository {
   private git(...args: string[]): string | undefined {
     if (!this.program) return undefined;
     const inherited = Object.entries(this.scope.env).filter(([name]) => !name.startsWith('GIT_'));
-    const env = { ...Object.fromEntries(inherited), GIT_OPTIONAL_LOCKS: '0', GIT_NO_LAZY_FETCH: '1', GIT_ALLOW_PROTOCOL: 'none' };
-    const hardened = ['--no-pager', '-c', 'core.fsmonitor=', '-c', 'safe.directory=*', '-C', toNative(this.folder), ...args];
-    const result = spawnSync(this.program, hardened, { env, stdio: ['ignore', 'pipe', 'ignore'], maxBuffer: Infinity, timeout: TIMEOUT_MS, windowsHide: true });
+    const env = {
+      ...Object.fromEntries(inherited),
+      GIT_OPTIONAL_LOCKS: '0',
+      GIT_NO_LAZY_FETCH: '1',
+      GIT_ALLOW_PROTOCOL: 'none',
+    };
+    const hardened = [
+      '--no-pager',
+      '-c',
+      'core.fsmonitor=',
+      '-c',
+      'safe.directory=*',
+      '-C',
+      toNative(this.folder),
+      ...args,
+    ];
+    const result = spawnSync(this.program, hardened, {
+      env,
+      stdio: ['ignore', 'pipe', 'ignore'],
+      maxBuffer: Infinity,
+      timeout: TIMEOUT_MS,
+      windowsHide: true,
+    });
     return result.status === 0 ? result.stdout.toString('latin1') : undefined;
   }
+}
+
+function firstFrom(sorted: string[], name: string): string | undefined {
+  let [low, high] = [0, sorted.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (sorted[middle]! < name) low = middle + 1;
+    else high = middle;
+  }
+  return sorted[low];
 }
 
 export function isInRepository(folder: BytePath): boolean {

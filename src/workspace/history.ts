@@ -46,7 +46,9 @@ export class History {
       const time = next?.time ?? Date.now();
       const working = last.kind !== 'end' && last.kind !== 'safety';
       // Without the turn's end, as after a crash, there is no telling its changes from later ones.
-      const certain = working ? next?.kind === 'step' || next?.kind === 'end' : !blind.some(at => at > last.time && at < time);
+      const certain = working
+        ? next?.kind === 'step' || next?.kind === 'end'
+        : !blind.some(at => at > last.time && at < time);
       const authors = certain ? (working ? TURNS : OUTSIDE) : TURNS | OUTSIDE;
       if (working) this.busy.push([last.time, time]);
       this.replay(last.after ?? last.tree, next?.unpinned ?? next?.tree ?? now!, authors);
@@ -68,11 +70,13 @@ export class History {
     const revealed: [BytePath, Entry][] = [];
     for (const change of this.trees.diff(from, to)) {
       const { path, before, after } = change;
-      const isRevealed = before.kind === 'unknown' && after.kind !== 'unknown' && (pinning || before.reason === 'outside');
+      const isRevealed =
+        before.kind === 'unknown' && after.kind !== 'unknown' && (pinning || before.reason === 'outside');
       if (after.kind === 'unknown' && after.reason === 'outside') this.lastSeen.set(path, before);
       else if (!isRevealed) this.attribute(change, authors);
       else if (this.lastSeen.has(path)) {
-        for (const unseen of this.trees.diffBelow({ ...change, before: this.lastSeen.get(path)! })) this.attribute(unseen, OUTSIDE);
+        for (const unseen of this.trees.diffBelow({ ...change, before: this.lastSeen.get(path)! }))
+          this.attribute(unseen, OUTSIDE);
       } else if (this.trees.lookup(this.target, path).kind === 'unknown') {
         if (this.trails.has(path) && this.authorOf(path) !== 'outside') this.savedTooLate.set(path, before.reason);
         this.trails.delete(path);
@@ -85,7 +89,11 @@ export class History {
   private attribute({ path, before, after }: Change, authors: number): void {
     const [was, is] = [ownSpec(before), ownSpec(after)];
     // The restore's own scan saves what is in its way. That is no change, and certainly not the user's.
-    const justSaved = authors === OUTSIDE && before.kind === 'unknown' && after.kind === 'file' && before.stamp?.startsWith(`${after.size}-`);
+    const justSaved =
+      authors === OUTSIDE &&
+      before.kind === 'unknown' &&
+      after.kind === 'file' &&
+      before.stamp?.startsWith(`${after.size}-`);
     if (was === is || justSaved) return;
     const trail = this.trails.get(path) ?? { authors: 0, first: was, earlier: new Map<Spec, number>(), opaque: false };
     this.trails.set(path, trail);

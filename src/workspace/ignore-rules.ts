@@ -41,7 +41,8 @@ export class IgnoreRules {
 
 /** A root answers to no file above it. */
 export function snapshotIgnoreRules(roots: BytePath[]): IgnoreRules {
-  const isTop = (folder: BytePath): boolean => roots.includes(folder) && !roots.some(root => isWithin(parentOf(folder), root));
+  const isTop = (folder: BytePath): boolean =>
+    roots.includes(folder) && !roots.some(root => isWithin(parentOf(folder), root));
   return new IgnoreRules(folder => [readOrFail(`${folder}/${IGNORE_FILE}`)], isTop);
 }
 
@@ -59,13 +60,18 @@ function readOrFail(path: BytePath): string | undefined {
   try {
     return readRules(path);
   } catch (cause) {
-    throw new CodexrError('config', `Cannot read ${toNative(path)}: ${toCodexrError(cause).message}`, { path: toNative(path), cause });
+    throw new CodexrError('config', `Cannot read ${toNative(path)}: ${toCodexrError(cause).message}`, {
+      path: toNative(path),
+      cause,
+    });
   }
 }
 
 function readRules(path: BytePath): string | undefined {
   if (!statOf(path)) return undefined;
-  return tolerate(MISSING, () => (fs.statSync(onDisk(path)).isFile() ? new TextDecoder().decode(fs.readFileSync(onDisk(path))) : undefined));
+  return tolerate(MISSING, () =>
+    fs.statSync(onDisk(path)).isFile() ? new TextDecoder().decode(fs.readFileSync(onDisk(path))) : undefined,
+  );
 }
 
 function compile(texts: string[]): ignore.Ignore {

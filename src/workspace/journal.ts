@@ -25,11 +25,19 @@ export function checkObjects({ objects }: Store, changes: Change[], side: 'befor
 
 /** The diff, less what lies beyond the sight of either tree: the rest of a folder that was never listed. */
 export function changesBetween(store: Store, before: Hash, after: Hash): Change[] {
-  return store.trees.diff(before, after).filter(change => change.before.kind !== 'unknown' && change.after.kind !== 'unknown');
+  return store.trees
+    .diff(before, after)
+    .filter(change => change.before.kind !== 'unknown' && change.after.kind !== 'unknown');
 }
 
 /** Journals the restore, then makes it. If that fails, the workspace is put back and the failure thrown. */
-export function runRestore(store: Store, restore: Restore, safety: Snapshot, scannedAt: number, progress?: Progress): Promise<BytePath[]> {
+export function runRestore(
+  store: Store,
+  restore: Restore,
+  safety: Snapshot,
+  scannedAt: number,
+  progress?: Progress,
+): Promise<BytePath[]> {
   return withLock(store.layout.restoreLock, 'exclusive', async () => {
     await store.commit(safety, restore);
     try {
@@ -47,19 +55,24 @@ export function runRestore(store: Store, restore: Restore, safety: Snapshot, sca
 
 /** Waits for a restore that is running in these roots, and ends one whose process died. */
 export async function recoverRestores(store: Store, roots: BytePath[]): Promise<Recovery[]> {
-  const unfinished = (): Restore[] => [...store.restores.values()].filter(restore => restore.state === 'started' && overlap(restore.roots, roots));
+  const unfinished = (): Restore[] =>
+    [...store.restores.values()].filter(restore => restore.state === 'started' && overlap(restore.roots, roots));
   if (unfinished().length === 0) return [];
   return withLock(store.layout.restoreLock, 'exclusive', async () => {
     await store.log.refresh();
     const recoveries: Recovery[] = [];
-    for (const restore of unfinished()) recoveries.push(await finish(store, restore, store.snapshots.get(restore.safety!)!));
+    for (const restore of unfinished())
+      recoveries.push(await finish(store, restore, store.snapshots.get(restore.safety!)!));
     return recoveries;
   });
 }
 
 async function finish(store: Store, restore: Restore, safety: Snapshot): Promise<Recovery> {
   try {
-    const skipped = await applyChanges(store.objects, { id: restore.id, changes: changesBetween(store, safety.tree, safety.after!) });
+    const skipped = await applyChanges(store.objects, {
+      id: restore.id,
+      changes: changesBetween(store, safety.tree, safety.after!),
+    });
     await store.commit({ ...restore, state: 'done' });
     return { state: 'done', skipped };
   } catch (cause) {
@@ -69,11 +82,17 @@ async function finish(store: Store, restore: Restore, safety: Snapshot): Promise
 
 async function rollBack(store: Store, restore: Restore, safety: Snapshot, failure: unknown): Promise<BytePath[]> {
   try {
-    const skipped = await applyChanges(store.objects, { id: restore.id, changes: changesBetween(store, safety.after!, safety.tree) });
+    const skipped = await applyChanges(store.objects, {
+      id: restore.id,
+      changes: changesBetween(store, safety.after!, safety.tree),
+    });
     await store.commit({ ...safety, after: undefined }, { ...restore, state: 'rolled-back' });
     return skipped;
   } catch (cause) {
     const hint = `The next codexr command here tries again. Snapshot ${safety.id} holds the files as they were; deleting it gives up.`;
-    throw new CodexrError('io', `${explain(failure)} Undoing the restore failed too: ${toCodexrError(cause).message}`, { hint, cause });
+    throw new CodexrError('io', `${explain(failure)} Undoing the restore failed too: ${toCodexrError(cause).message}`, {
+      hint,
+      cause,
+    });
   }
 }

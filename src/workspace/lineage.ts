@@ -25,10 +25,12 @@ export function belongsTo(store: Store, conversation: Conversation | undefined):
   if (!conversation) return () => false;
   const familyOf = families(store);
   const [family, turns] = [familyOf(conversation.thread), new Set(conversation.turns)];
-  return ({ thread, turn }) => (turn !== undefined && turns.has(turn)) || (thread !== undefined && familyOf(thread) === family);
+  return ({ thread, turn }) =>
+    (turn !== undefined && turns.has(turn)) || (thread !== undefined && familyOf(thread) === family);
 }
 
-export const overlap = (a: BytePath[], b: BytePath[]): boolean => a.some(x => b.some(y => isWithin(x, y) || isWithin(y, x)));
+export const overlap = (a: BytePath[], b: BytePath[]): boolean =>
+  a.some(x => b.some(y => isWithin(x, y) || isWithin(y, x)));
 
 /** The redo stack, latest first. A redo that moved only the files leaves a rewind's conversation still to be undone. */
 export function undoable(store: Store, half: 'files' | 'both'): Restore[] {

@@ -11,7 +11,13 @@ const LONGEST_TURN_MS = 12 * 60 * 60 * 1000;
  * Turns that run at once in one folder each see the other's changes. A path that only one of them
  * named in a tool call is that one's; for the rest the user has to be asked.
  */
-export function withOverlaps(trees: Trees, history: History, own: Snapshot[], others: Snapshot[], now: Hash): (path: BytePath) => Author {
+export function withOverlaps(
+  trees: Trees,
+  history: History,
+  own: Snapshot[],
+  others: Snapshot[],
+  now: Hash,
+): (path: BytePath) => Author {
   const turns = new Map<string, Snapshot[]>();
   for (const snapshot of others) {
     if (!snapshot.turn) continue;
@@ -34,7 +40,9 @@ export function withOverlaps(trees: Trees, history: History, own: Snapshot[], ot
   return path => {
     const author = history.authorOf(path);
     if (author === 'outside' || !shared.has(path)) return author;
-    const [us, them] = [namedByUs, namedByOthers].map(named => named.some(other => isWithin(path, other) || isWithin(other, path)));
+    const [us, them] = [namedByUs, namedByOthers].map(named =>
+      named.some(other => isWithin(path, other) || isWithin(other, path)),
+    );
     if (us === them) return 'overlap';
     return us ? author : 'outside';
   };

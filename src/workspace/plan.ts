@@ -1,4 +1,12 @@
-import { ABSENT, ABSENT_SPEC, isSaved, OUTSIDE_SPEC, type Entry, type FolderEntry, type Reason } from '../store/entry.js';
+import {
+  ABSENT,
+  ABSENT_SPEC,
+  isSaved,
+  OUTSIDE_SPEC,
+  type Entry,
+  type FolderEntry,
+  type Reason,
+} from '../store/entry.js';
 import type { Hash } from '../store/hash.js';
 import { isWithin, nameOf, type BytePath } from '../store/paths.js';
 import { topOf, type Change, type Trees } from '../store/trees.js';
@@ -37,11 +45,17 @@ export interface Facts {
 }
 
 /** Decides what a restore does. Only absence in the target licenses a delete, and the unknown is never touched. */
-export function planRestore(trees: Trees, now: Hash, target: Hash, facts: Facts, { all, only, ticks = {} }: Choices): Plan {
+export function planRestore(
+  trees: Trees,
+  now: Hash,
+  target: Hash,
+  facts: Facts,
+  { all, only, ticks = {} }: Choices,
+): Plan {
   const plan: Plan = { edits: [], paths: [] };
   const isSelected = (path: BytePath): boolean => only?.some(chosen => isWithin(path, chosen)) ?? true;
   const leadsToSelected = (path: BytePath): boolean => only?.some(chosen => isWithin(chosen, path)) ?? true;
-  const isListed = (folder: FolderEntry): boolean => trees.read(folder.hash).rest !== OUTSIDE_SPEC;
+  const isListed = (folder: FolderEntry): boolean => trees.restOf(folder.hash) !== OUTSIDE_SPEC;
 
   function isWanted(path: BytePath): boolean {
     const author = facts.authorOf?.(path) ?? 'turns';
@@ -54,7 +68,13 @@ export function planRestore(trees: Trees, now: Hash, target: Hash, facts: Facts,
   }
 
   function reportGap({ path, before, after }: Change, obstacle: Obstacle, expected = false): void {
-    plan.paths.push({ path, isFolder: before.kind === 'folder' || after.kind === 'folder', action: 'gap', obstacle, expected });
+    plan.paths.push({
+      path,
+      isFolder: before.kind === 'folder' || after.kind === 'folder',
+      action: 'gap',
+      obstacle,
+      expected,
+    });
   }
 
   /** True if the path ends up absent. */
@@ -66,7 +86,8 @@ export function planRestore(trees: Trees, now: Hash, target: Hash, facts: Facts,
       visitUnknown(change);
       return untouched;
     }
-    if (isGitName(nameOf(path)) || facts.ignores(path, (after.kind === 'absent' ? before : after).kind === 'folder')) return untouched;
+    if (isGitName(nameOf(path)) || facts.ignores(path, (after.kind === 'absent' ? before : after).kind === 'folder'))
+      return untouched;
     if (after.kind === 'folder') return toFolder(change, after);
     if (before.kind === 'folder') return fromFolder(change, before);
     return replace(change);
@@ -84,7 +105,8 @@ export function planRestore(trees: Trees, now: Hash, target: Hash, facts: Facts,
     const children = trees.compare(change);
     if (before.kind === 'folder') {
       // The folders above a root are only a way there, and their modes are not ours.
-      if (before.mode !== folder.mode && isListed(folder) && isSelected(path)) replace({ ...change, after: { ...before, mode: folder.mode } });
+      if (before.mode !== folder.mode && isListed(folder) && isSelected(path))
+        replace({ ...change, after: { ...before, mode: folder.mode } });
       children.forEach(visit);
       return false;
     }
@@ -96,7 +118,8 @@ export function planRestore(trees: Trees, now: Hash, target: Hash, facts: Facts,
     const mark = { edits: plan.edits.length, paths: plan.paths.length };
     plan.edits.push([path, { ...folder, hash: facts.emptyTree(isListed(folder) ? ABSENT_SPEC : OUTSIDE_SPEC) }]);
     children.forEach(visit);
-    const needed = plan.edits.length > mark.edits + 1 || (isWanted(path) && isSelected(path)) || before.kind !== 'absent';
+    const needed =
+      plan.edits.length > mark.edits + 1 || (isWanted(path) && isSelected(path)) || before.kind !== 'absent';
     if (plan.paths.length === mark.paths && isSelected(path)) report(needed ? 'restore' : 'keep', change);
     if (!needed) plan.edits.length = mark.edits;
     return !needed;
@@ -106,8 +129,11 @@ export function planRestore(trees: Trees, now: Hash, target: Hash, facts: Facts,
     const { path, after } = change;
     if (after.kind === 'absent' && !isListed(folder) && trees.read(folder.hash).entries.size === 0) return false;
     const mark = { edits: plan.edits.length, paths: plan.paths.length };
-    const emptied = trees.compare(change).map(child => visit({ ...child, after: ABSENT })).every(Boolean);
-    if (emptied && isSelected(path) && [ABSENT_SPEC, OUTSIDE_SPEC].includes(trees.read(folder.hash).rest)) {
+    const emptied = trees
+      .compare(change)
+      .map(child => visit({ ...child, after: ABSENT }))
+      .every(Boolean);
+    if (emptied && isSelected(path) && [ABSENT_SPEC, OUTSIDE_SPEC].includes(trees.restOf(folder.hash))) {
       return replace(change, after.kind === 'absent' && plan.paths.length > mark.paths);
     }
     if (after.kind !== 'absent' && isSelected(path)) {
@@ -124,7 +150,13 @@ export function planRestore(trees: Trees, now: Hash, target: Hash, facts: Facts,
     if (reasons.includes('ignored') || !isSelected(path) || facts.ignores(path, after.kind === 'folder')) return;
     if (isSaved(after)) return reportGap(change, reason === 'outside' ? 'blocked' : reason);
     if (reasons.includes('outside') || reasons.includes('codex-home')) return;
-    if (after.kind === 'unknown' && before.kind !== 'absent' && after.stamp === facts.stampOnDisk(path) && (after.stamp || BY_DESIGN.has(reason))) return;
+    if (
+      after.kind === 'unknown' &&
+      before.kind !== 'absent' &&
+      after.stamp === facts.stampOnDisk(path) &&
+      (after.stamp || BY_DESIGN.has(reason))
+    )
+      return;
     // Tools leave caches behind all the time, and nothing is lost by their staying.
     if (reason === 'dependency' && after.kind === 'absent') return;
     if (!BY_DESIGN.has(reason) || only?.includes(path)) return reportGap(change, reason);

@@ -28,7 +28,8 @@ export class Folders {
   /** A folder that is reached through folders alone, with no link on the way. */
   isReal(path: BytePath): boolean {
     let real = this.real.get(path);
-    if (real === undefined) this.real.set(path, (real = this.isReal(parentOf(path)) && statOf(path)?.isDirectory() === true));
+    if (real === undefined)
+      this.real.set(path, (real = this.isReal(parentOf(path)) && statOf(path)?.isDirectory() === true));
     return real;
   }
 

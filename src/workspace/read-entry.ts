@@ -7,7 +7,8 @@ import { onDisk, type BytePath } from '../store/paths.js';
 import { modeOf, reasonFor } from './scope.js';
 
 // Whatever took the file's place since it was listed must neither be followed nor waited on.
-const READ_FLAGS = fs.constants.O_RDONLY | (fs.constants.O_NOFOLLOW ?? 0) | (fs.constants.O_NONBLOCK ?? 0);
+export const READ_FLAGS: number =
+  fs.constants.O_RDONLY | (fs.constants.O_NOFOLLOW ?? 0) | (fs.constants.O_NONBLOCK ?? 0);
 
 /** Streams a file into `objects`, or only hashes it. The stat is from before the read, so a write during it shows next time. */
 export async function readFileEntry(path: BytePath, objects?: Objects): Promise<{ entry: Entry; stat?: Stats }> {

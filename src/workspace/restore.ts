@@ -24,6 +24,8 @@ export interface RestoreRequest extends Choices {
   blind?: number[];
   /** Treat the snapshot as one of a redo: undo its restore, and keep what others did since. */
   redo?: boolean;
+  /** A sweep of so many milliseconds ago, with what the watcher has reported since, will do. */
+  sweptWithin?: number;
 }
 
 export interface Preview {
@@ -38,7 +40,6 @@ export type RestoreFields = Partial<Pick<Restore, 'id' | 'thread' | 'from' | 'un
 export interface Prepared {
   preview: Preview;
   scanner: Scanner;
-  scannedAt: number;
   before: Hash;
   after: Hash;
   /** The snapshot's tree, with the paths that were first saved after it. */
@@ -48,14 +49,16 @@ export interface Prepared {
 
 export function findSnapshot(store: Store, id: string): Snapshot {
   const exact = store.snapshots.get(id);
-  const matches = exact ? [exact] : [...store.snapshots.values()].filter(snapshot => id.length >= 4 && snapshot.id.startsWith(id));
+  const matches = exact
+    ? [exact]
+    : [...store.snapshots.values()].filter(snapshot => id.length >= 4 && snapshot.id.startsWith(id));
   if (matches.length === 1) return matches[0]!;
   const problem = matches.length === 0 ? `There is no snapshot ${id}` : `More than one snapshot begins with ${id}`;
   throw new CodexrError('not-found', problem, { hint: '`codexr snapshots list` shows the ids.' });
 }
 
 /** Scans the disk and plans from it. Nothing in the workspace changes. */
-export async function prepareRestore(store: Store, workspace: Workspace, request: RestoreRequest, sweep = true): Promise<Prepared> {
+export async function prepareRestore(store: Store, workspace: Workspace, request: RestoreRequest): Promise<Prepared> {
   const { trees } = store;
   const target = findSnapshot(store, request.snapshot);
   const attributed = request.redo === true || (target.kind !== 'manual' && target.kind !== 'safety');
@@ -63,14 +66,17 @@ export async function prepareRestore(store: Store, workspace: Workspace, request
   const belongs = belongsTo(store, conversation);
   const isOwn = (snapshot: Snapshot): boolean => belongs(snapshot) || snapshot.turn === target.id;
   const all = [...store.snapshots.values()];
-  const later = attributed ? all.slice(all.indexOf(target) + 1).filter(snapshot => snapshot.kind !== 'draft' && isOwn(snapshot)) : [];
+  const later = attributed
+    ? all.slice(all.indexOf(target) + 1).filter(snapshot => snapshot.kind !== 'draft' && isOwn(snapshot))
+    : [];
   const chain: [Snapshot, ...Snapshot[]] = [target, ...later];
   const roots = [...new Set(chain.flatMap(snapshot => snapshot.roots))];
 
   const scanner = await workspace.enter({ roots, conversation }, true);
-  const scannedAt = Date.now();
   const last = chain.at(-1)!;
-  const { tree: before } = await workspace.scan(scanner, sweep, [...new Set([target.tree, last.after ?? last.tree])]);
+  const { tree: before } = await workspace.scan(scanner, Date.now() - scanner.sweptAt >= (request.sweptWithin ?? 0), [
+    ...new Set([target.tree, last.after ?? last.tree]),
+  ]);
 
   const history = attributed ? new History(trees, chain, before, request.blind) : undefined;
   const others = all.filter(snapshot => snapshot !== target && !isOwn(snapshot) && overlap(snapshot.roots, roots));
@@ -83,20 +89,45 @@ export async function prepareRestore(store: Store, workspace: Workspace, request
   };
   const goal = history?.target ?? target.tree;
   for (const path of request.only ?? []) {
-    if ([before, goal].some(tree => trees.lookup(tree, path).kind !== 'absent' && toSpec(trees.lookup(tree, path)) !== OUTSIDE_SPEC)) continue;
-    throw new CodexrError('not-found', `${toNative(path)} is neither in snapshot ${target.id} nor in its workspace now`, { path: toNative(path) });
+    if (
+      [before, goal].some(
+        tree => trees.lookup(tree, path).kind !== 'absent' && toSpec(trees.lookup(tree, path)) !== OUTSIDE_SPEC,
+      )
+    )
+      continue;
+    throw new CodexrError(
+      'not-found',
+      `${toNative(path)} is neither in snapshot ${target.id} nor in its workspace now`,
+      { path: toNative(path) },
+    );
   }
   const { edits, paths } = planRestore(trees, before, goal, facts, request);
-  for (const [path, obstacle] of history?.savedTooLate ?? []) paths.push({ path, isFolder: false, action: 'gap', obstacle, expected: false });
+  for (const [path, obstacle] of history?.savedTooLate ?? [])
+    paths.push({ path, isFolder: false, action: 'gap', obstacle, expected: false });
 
   const after = trees.patch(before, edits);
   const heads = scanner.heads() ?? {};
-  const movedHeads = Object.entries(target.heads ?? {}).flatMap(([root, head]) => (root in heads && heads[root] !== head ? [root] : []));
-  return { preview: { paths, roots, movedHeads }, scanner, scannedAt, before, after, target: goal, changes: changesBetween(store, before, after) };
+  const movedHeads = Object.entries(target.heads ?? {}).flatMap(([root, head]) =>
+    root in heads && heads[root] !== head ? [root] : [],
+  );
+  return {
+    preview: { paths, roots, movedHeads },
+    scanner,
+    before,
+    after,
+    target: goal,
+    changes: changesBetween(store, before, after),
+  };
 }
 
 /** Plans, checks, saves the present state, and then restores. */
-export async function restore(store: Store, workspace: Workspace, request: RestoreRequest, fields: RestoreFields, progress?: Progress): Promise<Preview & { safety: string }> {
+export async function restore(
+  store: Store,
+  workspace: Workspace,
+  request: RestoreRequest,
+  fields: RestoreFields,
+  progress?: Progress,
+): Promise<Preview & { safety: string }> {
   let prepared = await prepareRestore(store, workspace, request);
   await store.commit();
   try {
@@ -108,12 +139,27 @@ export async function restore(store: Store, workspace: Workspace, request: Resto
     await store.commit();
     checkObjects(store, prepared.changes, 'before');
   }
-  const { preview, scanner, scannedAt, before, after } = prepared;
+  const { preview, scanner, before, after } = prepared;
   const thread = fields.thread ?? findSnapshot(store, request.snapshot).thread;
   const label = fields.undoes ? 'before a redo' : 'before a restore';
   const safety = { ...workspace.describe(scanner, before, { kind: 'safety', label, thread }), after };
-  const record: Restore = { ...fields, type: 'restore', id: fields.id ?? newId(), time: safety.time, state: 'started', roots: preview.roots, safety: safety.id, thread };
-  const skipped = new Set(await runRestore(store, record, safety, scannedAt, progress));
-  const gaps = [...skipped].map((path): PlannedPath => ({ path, isFolder: false, action: 'gap', obstacle: 'changed-meanwhile', expected: false }));
+  const record: Restore = {
+    ...fields,
+    type: 'restore',
+    id: fields.id ?? newId(),
+    time: safety.time,
+    state: 'started',
+    roots: preview.roots,
+    safety: safety.id,
+    thread,
+  };
+  const skipped = new Set(await runRestore(store, record, safety, scanner.sweptAt, progress));
+  const gaps = [...skipped].map((path): PlannedPath => ({
+    path,
+    isFolder: false,
+    action: 'gap',
+    obstacle: 'changed-meanwhile',
+    expected: false,
+  }));
   return { ...preview, paths: [...preview.paths.filter(({ path }) => !skipped.has(path)), ...gaps], safety: safety.id };
 }

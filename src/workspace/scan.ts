@@ -6,7 +6,7 @@ import type { BytePath } from '../store/paths.js';
 import type { Store } from '../store/store.js';
 import type { Progress } from '../store/verify.js';
 import { Budget } from './budget.js';
-import { sameContext, type Classifier, type Found } from './classify.js';
+import { inGit, sameContext, type Classifier, type Found } from './classify.js';
 import { newFolder, type Folder, type Item, type Model } from './model.js';
 import { failedEntry, readFileEntry, readLinkEntry } from './read-entry.js';
 import { IGNORE_FILE, inspect, isStagingName, listNames, modeOf, stampOf, statOf, type Limits } from './scope.js';
@@ -39,7 +39,11 @@ export class Scan {
     private readonly classifier: Classifier,
     private readonly options: { limits: Limits; cache?: StatCache; progress?: Progress },
   ) {
-    this.budget = new Budget(options.limits, pending => this.leaveOverBudget(pending));
+    this.budget = new Budget(
+      options.limits,
+      ({ folder, item }) => inGit(model.stamps.paths[item.slot]!, folder.context),
+      pending => this.leaveOverBudget(pending),
+    );
   }
 
   async run(): Promise<Hash> {
@@ -129,7 +133,8 @@ export class Scan {
     const unchanged = known !== undefined && model.stamps.matches(known.slot, stat);
     if (unchanged && tracked) return;
     // What the budget once turned away comes in only when it changes. Otherwise each capture would admit as much again.
-    if (verdict === 'budget' && (known ? unchanged && known.spec.startsWith('u over-budget') : stat.ctimeMs < parent.forgottenAt)) return;
+    const turnedAway = known ? unchanged && known.spec.startsWith('u over-budget') : stat.ctimeMs < parent.forgottenAt;
+    if (verdict === 'budget' && turnedAway && !inGit(path, parent.context)) return;
 
     const item = model.item(parent, name, path);
     model.leave(item);
@@ -169,7 +174,11 @@ export class Scan {
   }
 
   private leaveOut(parent: Folder, { path, name, stat }: Found, reason: Reason): void {
-    this.settle(parent, name, path, { kind: 'unknown', reason, stamp: reason === 'ignored' ? undefined : stampOf(stat) });
+    this.settle(parent, name, path, {
+      kind: 'unknown',
+      reason,
+      stamp: reason === 'ignored' ? undefined : stampOf(stat),
+    });
     this.model.stamps.set(parent.items.get(name)!.slot, stat, this.started);
   }
 

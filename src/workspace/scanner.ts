@@ -27,6 +27,8 @@ export interface Scanned {
 
 /** Turns a scope on disk into a tree in the store. Call it inside `store.write`. */
 export class Scanner {
+  /** When every path was last looked at. A write that no watcher sees is newer than this, or is in the model. */
+  sweptAt = 0;
   private readonly classifier: Classifier;
   private model: Model | undefined;
   private cache: StatCache | undefined;
@@ -63,9 +65,14 @@ export class Scanner {
     if (this.model && !(this.last?.losses === store.objects.losses && store.objects.has(this.last.tree))) this.forget();
     this.last = undefined;
     classifier.rereadRules();
+    const started = Date.now();
     const found = this.model ? await this.markStale(this.model, sweep) : { swept: true, unreported: [] };
     const model = (this.model ??= this.newModel());
-    const scan = new Scan(store, model, classifier, { limits: this.scope.limits, cache: this.cache, progress: options.progress });
+    const scan = new Scan(store, model, classifier, {
+      limits: this.scope.limits,
+      cache: this.cache,
+      progress: options.progress,
+    });
     try {
       this.last = { tree: await scan.run(), losses: store.objects.losses };
     } catch (error) {
@@ -74,6 +81,7 @@ export class Scanner {
       throw toCodexrError(error);
     }
     this.cache = undefined;
+    if (found.swept) this.sweptAt = started;
     this.unsaved ||= scan.filesRead > 0;
     if (options.resident) model.stamps.startHelper();
     return { tree: this.last.tree, ...found };
@@ -91,7 +99,10 @@ export class Scanner {
     if (!this.unsaved || !this.model || !this.store.exists()) return;
     this.unsaved = false;
     try {
-      await StatCache.of(this.model.stamps, this.model.savedFiles()).save(this.store.layout.cache, this.scope.roots[0]!);
+      await StatCache.of(this.model.stamps, this.model.savedFiles()).save(
+        this.store.layout.cache,
+        this.scope.roots[0]!,
+      );
     } catch (error) {
       // The cache is disposable: neither a full disk nor a gc that sweeps it away fails a snapshot.
       if (!hasErrno(error, 'ENOSPC', 'EDQUOT', 'EFBIG', 'ENOENT')) throw error;
@@ -124,6 +135,9 @@ export class Scanner {
     for (const paths of [this.scope.roots, changed, differing ?? model.stamps.changedLinks(), newlyTracked]) {
       for (const path of paths) model.touch(path);
     }
-    return { swept: differing !== undefined, unreported: complete ? (differing ?? []).filter(path => !changed.has(path)) : [] };
+    return {
+      swept: differing !== undefined,
+      unreported: complete ? (differing ?? []).filter(path => !changed.has(path)) : [],
+    };
   }
 }

@@ -51,11 +51,39 @@ export const stagingPrefix = (restoreId: string): string => `.codexr-${restoreId
 export const isStagingName = (name: string): boolean => name[0] === '.' && /^\.codexr-[0-9a-f]{12}-\d+$/.test(name);
 
 /** Naming a path brings it in despite these. */
-export const OVERRIDABLE: Set<Reason> = new Set(['outside', 'hidden', 'dependency', 'home', 'too-large', 'over-budget']);
+export const OVERRIDABLE: Set<Reason> = new Set([
+  'outside',
+  'hidden',
+  'dependency',
+  'home',
+  'too-large',
+  'over-budget',
+]);
 /** These leave a path out by design; the others are failures to cover it. */
-export const BY_DESIGN: Set<Reason> = new Set(['outside', 'ignored', 'git', 'codex-home', 'hidden', 'dependency', 'home', 'special']);
+export const BY_DESIGN: Set<Reason> = new Set([
+  'outside',
+  'ignored',
+  'git',
+  'codex-home',
+  'hidden',
+  'dependency',
+  'home',
+  'special',
+]);
 
-export const UNREADABLE: string[] = ['EACCES', 'EPERM', 'EIO', 'EBUSY', 'ELOOP', 'ENXIO', 'ESTALE', 'ENOTCONN', 'EINVAL', 'EISDIR', 'EAGAIN'];
+export const UNREADABLE: string[] = [
+  'EACCES',
+  'EPERM',
+  'EIO',
+  'EBUSY',
+  'ELOOP',
+  'ENXIO',
+  'ESTALE',
+  'ENOTCONN',
+  'EINVAL',
+  'EISDIR',
+  'EAGAIN',
+];
 
 const NO_THROW = { throwIfNoEntry: false };
 

@@ -21,7 +21,12 @@ export interface SweepJob {
 
 export function stampMatches(values: Float64Array, slot: number, stat: Stats): boolean {
   const at = slot * STAMP_WORDS;
-  return values[at] === stat.ctimeMs && values[at + 1] === stat.mtimeMs && values[at + 2] === stat.size && values[at + 3] === stat.ino;
+  return (
+    values[at] === stat.ctimeMs &&
+    values[at + 1] === stat.mtimeMs &&
+    values[at + 2] === stat.size &&
+    values[at + 3] === stat.ino
+  );
 }
 
 /** Both threads run this, claiming slots until none is left. */
@@ -110,13 +115,13 @@ export class Stamps {
     this.tellHelper(job);
     sweepShare(this.paths, job);
     const claims = Math.ceil(this.paths.length / SLOTS_PER_CLAIM);
-    for (let done; (done = Atomics.load(job.progress, 1)) < claims; ) {
+    for (let done; (done = Atomics.load(job.progress, 1)) < claims;) {
       if (Atomics.wait(job.progress, 1, done, HELPER_PATIENCE_MS) !== 'timed-out') continue;
       this.close();
       return this.sweep();
     }
     const changed: BytePath[] = [];
-    for (let slot = -1; (slot = job.changed.indexOf(1, slot + 1)) >= 0; ) changed.push(this.paths[slot]!);
+    for (let slot = -1; (slot = job.changed.indexOf(1, slot + 1)) >= 0;) changed.push(this.paths[slot]!);
     return changed;
   }
 

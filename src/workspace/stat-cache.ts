@@ -8,23 +8,24 @@ import { hashOf } from '../store/hash.js';
 import type { BytePath } from '../store/paths.js';
 import { STAMP_WORDS, stampMatches, type Stamps } from './stamps.js';
 
+const FIELDS_A_FRAME = 2000;
+
 /** What files held when they last had these stamps. It decides nothing about scope, and losing it costs only time. */
 export class StatCache {
-  private readonly rows = new Map<BytePath, number>();
+  private rows: Map<BytePath, number> | undefined;
 
   private constructor(
     private readonly values: Float64Array,
     /** Path and spec by turns. */
     private readonly fields: string[],
-  ) {
-    for (let row = 0; row * 2 + 1 < fields.length; row++) this.rows.set(fields[row * 2]!, row);
-  }
+  ) {}
 
   static of(stamps: Stamps, files: { slot: number; spec: Spec }[]): StatCache {
     const values = new Float64Array(files.length * STAMP_WORDS);
     const fields: string[] = [];
     files.forEach(({ slot, spec }, row) => {
-      for (let word = 0; word < STAMP_WORDS; word++) values[row * STAMP_WORDS + word] = stamps.values[slot * STAMP_WORDS + word]!;
+      for (let word = 0; word < STAMP_WORDS; word++)
+        values[row * STAMP_WORDS + word] = stamps.values[slot * STAMP_WORDS + word]!;
       fields.push(stamps.paths[slot]!, spec);
     });
     return new StatCache(values, fields);
@@ -32,18 +33,33 @@ export class StatCache {
 
   static load(folder: string, root: BytePath): StatCache | undefined {
     const bytes = tolerate(MISSING, () => fs.readFileSync(fileFor(folder, root)));
-    const [values, fields] = bytes ? decodeFrames(bytes).frames : [];
-    if (!values || !fields) return undefined;
-    return new StatCache(new Float64Array(new Uint8Array(values.payload).buffer), fields.payload.toString('latin1').split('\0'));
+    const { frames: [values, ...texts] = [], damagedAt = [] } = bytes ? decodeFrames(bytes) : {};
+    if (!values || damagedAt.length > 0) return undefined;
+    const fields = texts.map(({ payload }) => payload.toString('latin1').split('\0'));
+    return new StatCache(new Float64Array(new Uint8Array(values.payload).buffer), ([] as string[]).concat(...fields));
   }
 
   async save(folder: string, root: BytePath): Promise<void> {
-    const payloads = [Buffer.from(this.values.buffer), Buffer.from(this.fields.join('\0'), 'latin1')];
     await makeFolders(folder);
-    await replaceFile(fileFor(folder, root), payloads.map(payload => encodeFrame({ type: 'C', payload })), { durable: false });
+    await replaceFile(fileFor(folder, root), this.frames(), { durable: false });
+  }
+
+  /** In pieces: the whole text of a large workspace, copied twice, would be the peak of the process's memory. */
+  private *frames(): Generator<Buffer> {
+    yield encodeFrame({ type: 'C', payload: Buffer.from(this.values.buffer) });
+    for (let at = 0; at < this.fields.length; at += FIELDS_A_FRAME) {
+      yield encodeFrame({
+        type: 'C',
+        payload: Buffer.from(this.fields.slice(at, at + FIELDS_A_FRAME).join('\0'), 'latin1'),
+      });
+    }
   }
 
   specFor(path: BytePath, stat: Stats): Spec | undefined {
+    if (!this.rows) {
+      this.rows = new Map();
+      for (let row = 0; row * 2 + 1 < this.fields.length; row++) this.rows.set(this.fields[row * 2]!, row);
+    }
     const row = this.rows.get(path);
     return row !== undefined && stampMatches(this.values, row, stat) ? this.fields[row * 2 + 1] : undefined;
   }

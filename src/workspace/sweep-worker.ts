@@ -4,7 +4,10 @@ import { sweepShare, type SweepJob } from './stamps.js';
 
 const known: (BytePath | undefined)[] = [];
 
-parentPort?.on('message', ({ slots, paths, job }: { slots: number[]; paths: (BytePath | undefined)[]; job?: SweepJob }) => {
-  slots.forEach((slot, i) => (known[slot] = paths[i]));
-  if (job) sweepShare(known, job);
-});
+parentPort?.on(
+  'message',
+  ({ slots, paths, job }: { slots: number[]; paths: (BytePath | undefined)[]; job?: SweepJob }) => {
+    slots.forEach((slot, i) => (known[slot] = paths[i]));
+    if (job) sweepShare(known, job);
+  },
+);

@@ -1,3 +1,4 @@
+import { tolerate } from '../errors.js';
 import type { Snapshot } from '../store/records.js';
 import type { Store } from '../store/store.js';
 import type { Change } from '../store/trees.js';
@@ -25,12 +26,24 @@ export function snapshotsByTurn({ snapshots }: Store): Map<string, [Snapshot, ..
 
 /** The files that a turn changed. */
 export function changesOfTurn({ trees }: Store, snapshots: [Snapshot, ...Snapshot[]]): Change[] {
-  const start = snapshots.some(snapshot => snapshot.unpinned) ? new History(trees, snapshots, undefined).target : snapshots[0].tree;
+  const start = snapshots.some(snapshot => snapshot.unpinned)
+    ? new History(trees, snapshots, undefined).target
+    : snapshots[0].tree;
   return fileChanges(trees.diff(start, snapshots.at(-1)!.tree));
 }
 
+/** Undefined where the store is damaged: that must fail neither a new snapshot nor the list that shows the way out. */
+export function unlessDamaged<T>(read: () => T): T | undefined {
+  return tolerate(['store-damaged'], read);
+}
+
+export const countChanges = (store: Store, snapshots: [Snapshot, ...Snapshot[]]): number | undefined =>
+  snapshots.at(-1)!.changed ?? unlessDamaged(() => changesOfTurn(store, snapshots).length);
+
 export function statsOf({ objects }: Store, changes: Change[]): TurnStats {
-  const bytes = changes.flatMap(({ before, after }) => [before, after]).reduce((sum, entry) => sum + (entry.kind === 'file' ? entry.size : 0), 0);
+  const bytes = changes
+    .flatMap(({ before, after }) => [before, after])
+    .reduce((sum, entry) => sum + (entry.kind === 'file' ? entry.size : 0), 0);
   if (bytes > MOST_BYTES_TO_COUNT) return { files: changes.length };
   const lines = { added: 0, removed: 0 };
   for (const change of changes) {

@@ -2,7 +2,7 @@ import { createRequire } from 'node:module';
 import { posix } from 'node:path';
 import type * as Diff from 'diff';
 import { readContent } from '../store/content.js';
-import type { Entry } from '../store/entry.js';
+import { isContent, type Entry } from '../store/entry.js';
 import type { Objects } from '../store/objects.js';
 import type { BytePath } from '../store/paths.js';
 import type { Change } from '../store/trees.js';
@@ -20,15 +20,17 @@ export interface FileDiff {
   lines: string[];
 }
 
-export const isContent = (entry: Entry): boolean => entry.kind === 'file' || entry.kind === 'link';
-
 /** The changes that have something to show: no folders, and nothing unknown. */
 export function fileChanges(changes: Change[]): Change[] {
-  return changes.filter(({ before, after }) => (isContent(before) || isContent(after)) && before.kind !== 'unknown' && after.kind !== 'unknown');
+  return changes.filter(
+    ({ before, after }) =>
+      (isContent(before) || isContent(after)) && before.kind !== 'unknown' && after.kind !== 'unknown',
+  );
 }
 
 export function diffFile(objects: Objects, { before, after }: Change): FileDiff {
-  if (before.kind === 'file' && after.kind === 'file' && before.hash === after.hash) return { binary: false, added: 0, removed: 0, lines: [] };
+  if (before.kind === 'file' && after.kind === 'file' && before.hash === after.hash)
+    return { binary: false, added: 0, removed: 0, lines: [] };
   const [old, fresh] = [textOf(objects, before), textOf(objects, after)];
   if (old === undefined || fresh === undefined) return { binary: true, added: 0, removed: 0, lines: [] };
   const lines = hunksOf(old, fresh).flatMap(hunk => [
@@ -57,10 +59,19 @@ export function formatDiff(name: string, { before, after }: Change, { binary, li
 function hunksOf(old: string, fresh: string): Diff.StructuredPatchHunk[] {
   if (old === fresh) return [];
   const { structuredPatch } = createRequire(import.meta.url)('diff') as typeof Diff;
-  const patch = old && fresh ? structuredPatch('', '', old, fresh, '', '', { context: 3, maxEditLength: MOST_EDITS }) : undefined;
+  const patch =
+    old && fresh ? structuredPatch('', '', old, fresh, '', '', { context: 3, maxEditLength: MOST_EDITS }) : undefined;
   if (patch) return patch.hunks;
   const [removed, added] = [marked('-', old), marked('+', fresh)];
-  return [{ oldStart: 1, oldLines: removed.count, newStart: 1, newLines: added.count, lines: [...removed.lines, ...added.lines] }];
+  return [
+    {
+      oldStart: 1,
+      oldLines: removed.count,
+      newStart: 1,
+      newLines: added.count,
+      lines: [...removed.lines, ...added.lines],
+    },
+  ];
 }
 
 function marked(sign: string, text: string): { count: number; lines: string[] } {
@@ -81,6 +92,9 @@ const range = (start: number, count: number): string => `${count === 0 ? start -
 const gitMode = (entry: Entry): string => (entry.kind === 'file' ? (0o100000 | entry.mode).toString(8) : '120000');
 
 function quote(name: string): string {
-  const escaped = name.replace(/[^ !#-[\]-~\x80-\xff]/g, byte => `\\${byte.charCodeAt(0).toString(8).padStart(3, '0')}`);
+  const escaped = name.replace(
+    /[^ !#-[\]-~\x80-\xff]/g,
+    byte => `\\${byte.charCodeAt(0).toString(8).padStart(3, '0')}`,
+  );
   return escaped === name ? name : `"${escaped}"`;
 }

@@ -4,7 +4,9 @@ import { hasErrno, MISSING, tolerate } from '../errors.js';
 import { onDisk, type BytePath } from '../store/paths.js';
 
 // ext4, btrfs, xfs, tmpfs, overlayfs, zfs, f2fs, bcachefs. Others may change without this kernel's knowing.
-const LOCAL_FILE_SYSTEMS = new Set([0xef53, 0x9123683e, 0x58465342, 0x01021994, 0x794c7630, 0x2fc12fc1, 0xf2f52010, 0xca451a4e]);
+const LOCAL_FILE_SYSTEMS = new Set([
+  0xef53, 0x9123683e, 0x58465342, 0x01021994, 0x794c7630, 0x2fc12fc1, 0xf2f52010, 0xca451a4e,
+]);
 // Watches are a per-user resource that editors need too.
 const MOST_WATCHES = 50_000;
 const MOST_EVENTS = 4096;
@@ -32,7 +34,10 @@ export class Watcher {
         if (++this.events < this.burst) this.changed.add(name ? `${folder}/${name}` : folder);
       });
       this.unwatch(folder);
-      this.watches.set(folder, watch.on('error', () => this.close()));
+      this.watches.set(
+        folder,
+        watch.on('error', () => this.close()),
+      );
     } catch (error) {
       // The parent's watch covers a folder that is gone or unreadable. Anything else means the limit is reached.
       if (!hasErrno(error, ...MISSING, 'EACCES', 'ENAMETOOLONG')) this.close();
@@ -65,7 +70,8 @@ export class Watcher {
   }
 
   private isLocal(folder: BytePath, device: number): boolean {
-    if (!this.devices.has(device) && LOCAL_FILE_SYSTEMS.has(fs.statfsSync(onDisk(folder)).type >>> 0)) this.devices.add(device);
+    if (!this.devices.has(device) && LOCAL_FILE_SYSTEMS.has(fs.statfsSync(onDisk(folder)).type >>> 0))
+      this.devices.add(device);
     return this.devices.has(device);
   }
 }

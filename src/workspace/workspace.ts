@@ -41,11 +41,14 @@ export class Workspace {
     const { current, store } = this;
     const key = roots.join('\0');
     const thread = conversation?.thread;
-    const sameRoots = current !== undefined && (current.roots === key || current.scanner.scope.roots.join('\0') === key);
+    const sameRoots =
+      current !== undefined && (current.roots === key || current.scanner.scope.roots.join('\0') === key);
     if (sameRoots && current.thread === thread) return current.scanner;
     const familyOf = families(store);
     // What one conversation's tools named is none of another's business.
-    const samePins = !current?.scanner.pinned || (thread !== undefined && current.thread !== undefined && familyOf(thread) === familyOf(current.thread));
+    const samePins =
+      !current?.scanner.pinned ||
+      (thread !== undefined && current.thread !== undefined && familyOf(thread) === familyOf(current.thread));
     if (sameRoots && samePins) {
       current.thread = thread;
     } else {
@@ -55,7 +58,9 @@ export class Workspace {
     }
     // Not one from before a /cd: the folder that was left would stay tracked as a heap of stray paths.
     const [belongs, here] = [belongsTo(store, conversation), this.current!.scanner.scope.roots];
-    const latest = [...store.snapshots.values()].findLast(snapshot => belongs(snapshot) && snapshot.roots.every(root => here.includes(root)));
+    const latest = [...store.snapshots.values()].findLast(
+      snapshot => belongs(snapshot) && snapshot.roots.every(root => here.includes(root)),
+    );
     this.inherited = latest ? [latest.after ?? latest.tree] : [];
     return this.current!.scanner;
   }
@@ -72,7 +77,8 @@ export class Workspace {
     const named = fields.named && resolveNamed(fields.named);
     for (const path of named ?? []) scanner.touch(path);
     const { tree: unpinned, swept } = await this.scan(scanner, sweep);
-    const { tree } = named && trackNamed(scanner, named, this.scope.limits) ? await scanner.scan(false) : { tree: unpinned };
+    const { tree } =
+      named && trackNamed(scanner, named, this.scope.limits) ? await scanner.scan(false) : { tree: unpinned };
     const snapshot: Snapshot = {
       ...this.describe(scanner, tree, fields),
       named: named?.length ? named.slice(0, NAMED_PATHS_KEPT) : undefined,
@@ -82,7 +88,15 @@ export class Workspace {
   }
 
   describe(scanner: Scanner, tree: Hash, fields: SnapshotFields): Snapshot {
-    return { type: 'snapshot', id: newId(), time: Date.now(), roots: scanner.scope.roots, tree, heads: scanner.heads(), ...fields };
+    return {
+      type: 'snapshot',
+      id: newId(),
+      time: Date.now(),
+      roots: scanner.scope.roots,
+      tree,
+      heads: scanner.heads(),
+      ...fields,
+    };
   }
 
   /**
@@ -94,7 +108,9 @@ export class Workspace {
     const { trees } = this.store;
     const { tree, unreported } = await this.current.scanner.scan(true);
     const edits = unreported.map((path): [BytePath, Entry] => [path, trees.lookup(tree, path)]);
-    const missed = edits.filter(([path, entry]) => entry.kind === 'file' && trees.lookup(snapshot.tree, path).kind === 'file');
+    const missed = edits.filter(
+      ([path, entry]) => entry.kind === 'file' && trees.lookup(snapshot.tree, path).kind === 'file',
+    );
     const patched = missed.length > 0 ? trees.patch(snapshot.tree, missed) : snapshot.tree;
     return patched === snapshot.tree ? undefined : { ...snapshot, tree: patched };
   }

@@ -37,7 +37,10 @@ describe.each(['sh', 'node'])('the %s relay', relay => {
     const waiting = call({});
     await until(() => heard);
     channel.pause();
-    expect([await waiting, await call({})]).toEqual([[0, '', ''], [0, '', '']]);
+    expect([await waiting, await call({})]).toEqual([
+      [0, '', ''],
+      [0, '', ''],
+    ]);
   });
 });
 
@@ -47,14 +50,20 @@ test('a write to the FIFO does not release a call', async () => {
   channel.listen(() => new Promise(resolve => (answer = resolve)));
   const waiting = call({});
   await until(() => answer);
-  const wake = join(folder, fs.readdirSync(folder).find(name => name.endsWith('.wake')));
+  const wake = join(
+    folder,
+    fs.readdirSync(folder).find(name => name.endsWith('.wake')),
+  );
   await fs.promises.writeFile(wake, 'go\n');
   answer(false);
   expect(await waiting).toEqual([2, '', DECLINED]);
 });
 
-test.each(['bash', 'zsh', 'fish', 'dash'].filter(shell => process.env.CI || findProgram(shell)))('%s reads the command, whatever the path', async shell => {
-  const { channel, call } = open('sh', `it's "a" $path \\\\ \`x\` 漢\n(*)`);
-  channel.listen(async () => false);
-  expect(await call({}, shell)).toEqual([2, '', DECLINED]);
-});
+test.each(['bash', 'zsh', 'fish', 'dash'].filter(shell => process.env.CI || findProgram(shell)))(
+  '%s reads the command, whatever the path',
+  async shell => {
+    const { channel, call } = open('sh', `it's "a" $path \\\\ \`x\` 漢\n(*)`);
+    channel.listen(async () => false);
+    expect(await call({}, shell)).toEqual([2, '', DECLINED]);
+  },
+);

@@ -27,7 +27,11 @@ test.each([
 ])('%s', (script, expected) => {
   const files = filesIn(scratchFolder());
   files.write({ '.env': '', 'x.log': '', 'dir/inner': '' });
-  expect(shellPaths(script, files.root).map(path => relative(files.root, path)).sort()).toEqual(expected.sort());
+  expect(
+    shellPaths(script, files.root)
+      .map(path => relative(files.root, path))
+      .sort(),
+  ).toEqual(expected.sort());
 });
 
 test('~ is the home folder only where the shell takes it so', () => {
@@ -35,7 +39,8 @@ test('~ is the home folder only where the shell takes it so', () => {
 });
 
 test('a patch names its files, also when piped through the shell', () => {
-  const patch = '*** Begin Patch\r\n*** Update File: a b\r\n*** Move to: /c\r\n+*** Add File: content\r\n*** Delete File: ../d\r\n*** End Patch';
+  const patch =
+    '*** Begin Patch\r\n*** Update File: a b\r\n*** Move to: /c\r\n+*** Add File: content\r\n*** Delete File: ../d\r\n*** End Patch';
   expect(patchPaths(patch, '/w/x')).toEqual(['/w/x/a b', '/c', '/w/d']);
   expect(shellPaths(`cd x && apply_patch <<'EOF'\n${patch}\nEOF`, '/w')).toEqual(['/w/x/a b', '/c', '/w/d']);
 });

@@ -2,9 +2,26 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
-import { answer, createWorld, ENTER, ESCAPE, heldStep, jsonLines, lastRequest, quit, redo, rewind, start, TAB, threadOf } from '../support/world.js';
+import {
+  answer,
+  createWorld,
+  ENTER,
+  ESCAPE,
+  heldStep,
+  jsonLines,
+  lastRequest,
+  quit,
+  redo,
+  rewind,
+  start,
+  TAB,
+  threadOf,
+} from '../support/world.js';
 
-const PIXEL = Buffer.from('iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==', 'base64');
+const PIXEL = Buffer.from(
+  'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==',
+  'base64',
+);
 const lastMessage = world => world.model.requests.at(-1).input.findLast(item => item.role === 'user').content;
 
 test.each(['resume', 'fork'])('%s after a restart', async subcommand => {
@@ -90,7 +107,10 @@ test('a worktree is the recorded root, also when resumed from the main checkout'
 });
 
 test('--add-dir is a root, before and after a rewind', async () => {
-  const { world, files, tui } = await start({ seed: { '../extra/b': '0' }, args: ['-s', 'workspace-write', '--add-dir', '../extra'] });
+  const { world, files, tui } = await start({
+    seed: { '../extra/b': '0' },
+    args: ['-s', 'workspace-write', '--add-dir', '../extra'],
+  });
   for (let round = 0; round < 2; round++) {
     await world.turn(tui, 'run find ../extra -type f -delete');
     expect(files.read('../extra/b')).toBeUndefined();
@@ -108,7 +128,10 @@ test('/side has snapshots of its own, and refuses /rewind', async () => {
   tui.paste('run rm a');
   await tui.see('› run rm a');
   tui.press(ENTER);
-  const sideTurn = async () => jsonLines((await world.run(['snapshots', 'list', '--json'])).stdout).find(({ prompt, filesChanged }) => prompt === 'run rm a' && filesChanged);
+  const sideTurn = async () =>
+    jsonLines((await world.run(['snapshots', 'list', '--json'])).stdout).find(
+      ({ prompt, filesChanged }) => prompt === 'run rm a' && filesChanged,
+    );
   await expect.poll(sideTurn, { timeout: 30_000 }).toBeDefined();
   const requests = world.model.requests.length;
   tui.paste('/rewind');
@@ -123,7 +146,10 @@ test.each([
   ['/review look closely', /look closely/],
   ['/init', /AGENTS\.md/],
 ])('%s is a prompt like any other', async (command, trigger) => {
-  const { world, files, tui } = await start({ seed: { a: '0' }, script: prompt => (trigger.test(prompt) ? [{ shell: 'find . -type f -delete' }] : []) });
+  const { world, files, tui } = await start({
+    seed: { a: '0' },
+    script: prompt => (trigger.test(prompt) ? [{ shell: 'find . -type f -delete' }] : []),
+  });
   await world.turn(tui, 'hello');
   await world.turn(tui, command);
   expect(files.state()).toEqual({});
@@ -134,7 +160,14 @@ test.each([
 test('all the turns of a /goal are one prompt', async () => {
   const held = heldStep();
   // An answer to the first prompt, two turns with one tool each, and a third that never answers.
-  const responses = [{ say: 'Hello.' }, { shell: 'touch made1' }, { say: 'One.' }, { shell: 'touch made3' }, { say: 'Two.' }, held.step];
+  const responses = [
+    { say: 'Hello.' },
+    { shell: 'touch made1' },
+    { say: 'One.' },
+    { shell: 'touch made3' },
+    { say: 'Two.' },
+    held.step,
+  ];
   const script = () => Array(9).fill(responses.shift());
   const { world, files, tui } = await start({ script });
   await world.turn(tui, 'hello');
@@ -168,7 +201,9 @@ test('a queued prompt has a snapshot of its own, and steering is no prompt', asy
   tui.press(TAB);
   await tui.until(() => tui.draft === '');
   held.release();
-  await tui.until(() => files.read('a') === 'queued\n' && world.model.requests.length === 6 && !/[⠀-⣿]/.test(tui.title));
+  await tui.until(
+    () => files.read('a') === 'queued\n' && world.model.requests.length === 6 && !/[⠀-⣿]/.test(tui.title),
+  );
   await rewind(tui);
   expect([files.read('a'), tui.draft]).toEqual(['steered\n', 'run echo queued > a']);
   await tui.clear();
@@ -200,17 +235,29 @@ test.each([[[]], [['--disable', 'hooks']]])('a prompt argument waits for its sna
   expect(files.state()).toEqual(before);
 });
 
-test.each([[[]], [['--ephemeral']], [['--disable', 'hooks']]])('exec %j leaves stdout to Codex, and its turn can be restored', async flags => {
-  const { world, files } = await createWorld();
-  files.write({ a: '0' });
-  const run = await world.run(['-c', 'model_verbosity="low"', 'exec', '--skip-git-repo-check', '-c', 'hide_agent_reasoning=true', ...flags, 'run rm a']);
-  expect([run.code, run.stdout, files.state()]).toEqual([0, 'Done.\n', {}]);
-  await world.run(['snapshots', 'gc']);
-  const listed = jsonLines((await world.run(['snapshots', 'list', '--json'])).stdout);
-  expect(listed).toMatchObject([{ prompt: 'run rm a', filesChanged: 1 }]);
-  expect((await world.run(['snapshots', 'restore', listed[0].id, '--yes'])).code).toBe(0);
-  expect(files.read('a')).toBe('0');
-});
+test.each([[[]], [['--ephemeral']], [['--disable', 'hooks']]])(
+  'exec %j leaves stdout to Codex, and its turn can be restored',
+  async flags => {
+    const { world, files } = await createWorld();
+    files.write({ a: '0' });
+    const run = await world.run([
+      '-c',
+      'model_verbosity="low"',
+      'exec',
+      '--skip-git-repo-check',
+      '-c',
+      'hide_agent_reasoning=true',
+      ...flags,
+      'run rm a',
+    ]);
+    expect([run.code, run.stdout, files.state()]).toEqual([0, 'Done.\n', {}]);
+    await world.run(['snapshots', 'gc']);
+    const listed = jsonLines((await world.run(['snapshots', 'list', '--json'])).stdout);
+    expect(listed).toMatchObject([{ prompt: 'run rm a', filesChanged: 1 }]);
+    expect((await world.run(['snapshots', 'restore', listed[0].id, '--yes'])).code).toBe(0);
+    expect(files.read('a')).toBe('0');
+  },
+);
 
 test.each([
   ['long', 'word '.repeat(3000).trim()],
@@ -309,7 +356,10 @@ test('in vim mode, from either of its modes', async () => {
 
 test('with --no-alt-screen, the shell history above stays as it was', async () => {
   const { world, files } = await createWorld();
-  const tui = await world.launch(['-c', 'echo shell history; exec bin --no-alt-screen'.replace('bin', join(process.cwd(), 'bin/codexr.js'))], { program: 'sh', rows: 50 });
+  const tui = await world.launch(
+    ['-c', 'echo shell history; exec bin --no-alt-screen'.replace('bin', join(process.cwd(), 'bin/codexr.js'))],
+    { program: 'sh', rows: 50 },
+  );
   await world.turn(tui, 'run echo 1 > a');
   const before = tui.text;
   await tui.enter('/rewind');

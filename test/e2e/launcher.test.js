@@ -12,7 +12,12 @@ import { createWorld, ENTER, heldStep, jsonLines, quit, rewind, start } from '..
 
 test('other subcommands pass through with their output and exit code, less our flags', async () => {
   const { world } = await createWorld();
-  for (const args of [['features', 'list'], ['mcp', 'get', 'nothing'], ['exec', '--help'], ['login', '--bogus']]) {
+  for (const args of [
+    ['features', 'list'],
+    ['mcp', 'get', 'nothing'],
+    ['exec', '--help'],
+    ['login', '--bogus'],
+  ]) {
     const plain = await world.run(args, { program: codexBin });
     expect(await world.run(['--enable', 'file_snapshots', ...args])).toEqual(plain);
   }
@@ -26,7 +31,11 @@ test.each(['SIGTERM', 'SIGINT', 'SIGHUP'])('%s reaches Codex, and codexr ends as
   for (const program of [codexBin, codexrBin]) {
     const held = heldStep();
     const { world } = await createWorld({ script: () => [held.step] });
-    const child = spawn(program, ['exec', '--skip-git-repo-check', 'wait'], { cwd: world.workspace, env: world.env, stdio: 'ignore' });
+    const child = spawn(program, ['exec', '--skip-git-repo-check', 'wait'], {
+      cwd: world.workspace,
+      env: world.env,
+      stdio: 'ignore',
+    });
     await until(() => held.reached);
     child.kill(signal);
     const [code, by] = await once(child, 'exit');
@@ -42,7 +51,9 @@ test("the TUI's last words and exit code come through", async () => {
   expect([tui.exit.exitCode, tui.text]).toEqual([0, expect.stringContaining('codex resume')]);
   for (let i = 0; i < 10; i++) {
     // The shell stays, so that the test's own PTY cannot lose the end of the output.
-    await world.open('sh', ['-c', `${codexrBin} --no-such-flag; echo "code $?"; read line`]).see("try '--help'. code 2");
+    await world
+      .open('sh', ['-c', `${codexrBin} --no-such-flag; echo "code $?"; read line`])
+      .see("try '--help'. code 2");
   }
 });
 
@@ -64,9 +75,19 @@ test('Codex is found by CODEXR_CODEX_BIN, else on PATH, else as the dependency',
 });
 
 test.each([
-  ['a missing Codex', { CODEXR_CODEX_BIN: '/no/such/codex' }, undefined, 'Codex not found: CODEXR_CODEX_BIN is /no/such/codex'],
+  [
+    'a missing Codex',
+    { CODEXR_CODEX_BIN: '/no/such/codex' },
+    undefined,
+    'Codex not found: CODEXR_CODEX_BIN is /no/such/codex',
+  ],
   ['a config that is not TOML', {}, 'model = "x"\n[broken\n', /Cannot read \S+config\.toml, line 2/],
-  ['a switch that is no boolean', {}, '[features]\nfile_snapshots = "no"\n', 'features.file_snapshots must be true or false, not "no"'],
+  [
+    'a switch that is no boolean',
+    {},
+    '[features]\nfile_snapshots = "no"\n',
+    'features.file_snapshots must be true or false, not "no"',
+  ],
 ])('%s gets a clear message and changes nothing', async (_, env, config, message) => {
   const { world } = await createWorld();
   if (config) fs.writeFileSync(join(world.home, 'config.toml'), config);
@@ -84,7 +105,9 @@ test.each([
   [['-c', 'features.file_snapshots=false'], true, false],
   [['--config=features={file_snapshots=true,apps=false}'], false, true],
 ])('with %j and %s in config.toml, snapshots are %s', async (flags, configured, expected) => {
-  const { world } = await createWorld({ config: { features: configured === undefined ? {} : { file_snapshots: configured } } });
+  const { world } = await createWorld({
+    config: { features: configured === undefined ? {} : { file_snapshots: configured } },
+  });
   expect((await world.run(['exec', '--skip-git-repo-check', ...flags, 'hello'])).code).toBe(0);
   expect(jsonLines((await world.run(['snapshots', 'list', '--json'])).stdout)).toHaveLength(Number(expected));
 });
@@ -128,10 +151,16 @@ test('a sandboxed agent can neither write to the hook channel nor learn of it fr
 
 test('the demo says what to type, and the story ends well', async () => {
   const { world } = await createWorld();
-  const demo = world.open(join(dirname(codexrBin), '../node_modules/.bin/tsx'), ['scripts/demo.ts'], { cwd: process.cwd() });
+  const demo = world.open(join(dirname(codexrBin), '../node_modules/.bin/tsx'), ['scripts/demo.ts'], {
+    cwd: process.cwd(),
+  });
   await demo.see(/tidy up the folder.*Press Enter to start/);
   demo.press(ENTER);
-  for (const [prompt, reply] of [['write hello.py', 'Wrote hello.py'], ['add a goodbye line', 'Added the line'], ['tidy up the folder', 'I removed everything']]) {
+  for (const [prompt, reply] of [
+    ['write hello.py', 'Wrote hello.py'],
+    ['add a goodbye line', 'Added the line'],
+    ['tidy up the folder', 'I removed everything'],
+  ]) {
     await demo.enter(prompt);
     await demo.see(reply);
     await demo.until(() => !/[⠀-⣿]/.test(demo.title));

@@ -1,7 +1,19 @@
 import fs from 'node:fs';
 import { expect, test } from 'vitest';
 import { codexBin } from '../../scripts/offline/codex-home.ts';
-import { answer, createWorld, DOWN, ENTER, ESCAPE, heldStep, lastRequest, quit, redo, rewind, start } from '../support/world.js';
+import {
+  answer,
+  createWorld,
+  DOWN,
+  ENTER,
+  ESCAPE,
+  heldStep,
+  lastRequest,
+  quit,
+  redo,
+  rewind,
+  start,
+} from '../support/world.js';
 
 const isRunning = pid => fs.existsSync(`/proc/${pid}`) && !/\) Z /.test(fs.readFileSync(`/proc/${pid}/stat`, 'utf8'));
 
@@ -42,7 +54,12 @@ test('/redo names the files changed and the prompts sent since', async () => {
   await tui.clear();
   await world.turn(tui, 'run echo other > b');
   files.write({ a: 'mine', c: 'mine' });
-  await answer(tui, '/redo', ['will be replaced: a', 'will be kept: c', '1 prompt sent since the rewind', 'run echo other > b']);
+  await answer(tui, '/redo', [
+    'will be replaced: a',
+    'will be kept: c',
+    '1 prompt sent since the rewind',
+    'run echo other > b',
+  ]);
   await tui.see('Redone');
   expect(['a', 'b', 'c'].map(files.read)).toEqual(['first\n', undefined, 'mine']);
   expect([world.rollouts().length, world.rollouts('archived_sessions').length]).toEqual([1, 1]);
@@ -52,7 +69,10 @@ test('a moved HEAD and paths that cannot be restored are named', async () => {
   const { world, files } = await createWorld();
   files.sh('git init -q; echo v1 > a; git add a; git commit -qm one; echo v3 > a; truncate -s 17M big');
   const tui = await world.launch();
-  await world.turn(tui, 'run echo v4 > a; git -c user.name=t -c user.email=t@example.com commit -qam two; python3 -c "open(\'big\',\'a\').write(\'x\')"');
+  await world.turn(
+    tui,
+    "run echo v4 > a; git -c user.name=t -c user.email=t@example.com commit -qam two; python3 -c \"open('big','a').write('x')\"",
+  );
   const git = files.state('.git');
   await answer(tui, '/rewind 1', [/cannot be restored: big over 16 MB.*Git HEAD has moved/]);
   await tui.see('1 file restored, 1 not restorable');
@@ -60,12 +80,27 @@ test('a moved HEAD and paths that cannot be restored are named', async () => {
 });
 
 test('what a shell command or a patch names comes back, and what it only reads is not saved', async () => {
-  const seed = { '.env': 'secret', '../notes.txt': 'notes', '.patched': 'old\n', '../.read': 'READ-ONLY', 'sub/.rc': 'rc' };
+  const seed = {
+    '.env': 'secret',
+    '../notes.txt': 'notes',
+    '.patched': 'old\n',
+    '../.read': 'READ-ONLY',
+    'sub/.rc': 'rc',
+  };
   const { world, files, tui } = await start({ seed });
   const patch = '*** Update File: .patched\n@@\n-old\n+new\n*** Add File: ../added.txt\n+x';
-  world.steps.set('go', [{ shell: 'cat ../.read' }, { shell: 'rm .env ../notes.txt; cd sub && echo x > .rc' }, { patch }]);
+  world.steps.set('go', [
+    { shell: 'cat ../.read' },
+    { shell: 'rm .env ../notes.txt; cd sub && echo x > .rc' },
+    { patch },
+  ]);
   await world.turn(tui, 'go');
-  expect(['.env', '../notes.txt', '.patched', '../added.txt'].map(files.read)).toEqual([undefined, undefined, 'new\n', 'x\n']);
+  expect(['.env', '../notes.txt', '.patched', '../added.txt'].map(files.read)).toEqual([
+    undefined,
+    undefined,
+    'new\n',
+    'x\n',
+  ]);
   await tui.enter('/status');
   await tui.see('Covered: 3 files');
   tui.press(ESCAPE);
@@ -104,11 +139,20 @@ test.each(['1', '1 --code'])('/rewind %s stops a background command, then restor
   expect([isRunning(pid), files.read('log')]).toEqual([false, 'start\n']);
 });
 
-const spawnAgent = message => ({ call: 'spawn_agent', namespace: 'collaboration', args: { task_name: 'helper', message, fork_turns: 'none' } });
+const spawnAgent = message => ({
+  call: 'spawn_agent',
+  namespace: 'collaboration',
+  args: { task_name: 'helper', message, fork_turns: 'none' },
+});
 
 test("a sub-agent's changes are its parent turn's", async () => {
   const wait = { call: 'wait_agent', namespace: 'collaboration', args: {} };
-  const script = prompt => (prompt === 'delegate' ? [spawnAgent('TASK'), wait] : prompt.includes('NEW_TASK') ? [{ shell: 'rm .env; echo x > made' }] : []);
+  const script = prompt =>
+    prompt === 'delegate'
+      ? [spawnAgent('TASK'), wait]
+      : prompt.includes('NEW_TASK')
+        ? [{ shell: 'rm .env; echo x > made' }]
+        : [];
   const { world, files, tui } = await start({ script, seed: { '.env': 'secret' } });
   await world.turn(tui, 'delegate');
   expect(Object.keys(files.state())).toEqual(['made']);
@@ -118,7 +162,10 @@ test("a sub-agent's changes are its parent turn's", async () => {
 
 test('a sub-agent that still writes is stopped, then the files are restored', async () => {
   const writing = [{ shell: WRITER, options: { yield_time_ms: 30_000 } }];
-  const { world, files, tui } = await start({ seed: { log: 'start\n' }, script: prompt => (prompt === 'delegate' ? [spawnAgent('TASK')] : prompt.includes('NEW_TASK') ? writing : []) });
+  const { world, files, tui } = await start({
+    seed: { log: 'start\n' },
+    script: prompt => (prompt === 'delegate' ? [spawnAgent('TASK')] : prompt.includes('NEW_TASK') ? writing : []),
+  });
   await world.turn(tui, 'delegate', { snapshots: false });
   await tui.until(() => files.read('log').includes('more'));
   const pid = files.read('../pid').trim();

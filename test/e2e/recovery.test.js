@@ -3,11 +3,25 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { codexBin } from '../../scripts/offline/codex-home.ts';
 import { withLock } from '../../src/store/lock.ts';
-import { createWorld, DOWN, ENTER, jsonLines, lastRequest, quit, redo, rewind, start, threadOf } from '../support/world.js';
+import {
+  createWorld,
+  DOWN,
+  ENTER,
+  jsonLines,
+  lastRequest,
+  quit,
+  redo,
+  rewind,
+  start,
+  threadOf,
+} from '../support/world.js';
 
 const storeOf = (world, name) => join(world.home, 'file_snapshots/codexr', name);
 const listed = async world => jsonLines((await world.run(['snapshots', 'list', '--json'])).stdout);
-const packBytes = world => fs.readdirSync(storeOf(world, 'packs')).reduce((sum, name) => sum + fs.statSync(storeOf(world, `packs/${name}`)).size, 0);
+const packBytes = world =>
+  fs
+    .readdirSync(storeOf(world, 'packs'))
+    .reduce((sum, name) => sum + fs.statSync(storeOf(world, `packs/${name}`)).size, 0);
 
 test("a kill between the conversation's move and the files' is rolled back", async () => {
   const { world, files, tui } = await start();
@@ -23,13 +37,19 @@ test("a kill between the conversation's move and the files' is rolled back", asy
   const [fork] = world.rollouts().map(threadOf);
   const again = await world.launch(['resume', fork]);
   await again.see('An interrupted rewind was rolled back');
-  expect([files.read('a'), world.rollouts().map(threadOf), world.rollouts('archived_sessions')]).toEqual(['2\n', original, []]);
+  expect([files.read('a'), world.rollouts().map(threadOf), world.rollouts('archived_sessions')]).toEqual([
+    '2\n',
+    original,
+    [],
+  ]);
   await world.turn(again, 'next');
   expect(lastRequest(world)).toContain('echo 2');
 });
 
 test('a kill among the files is finished by the next command', async () => {
-  const { world, files, tui } = await start({ seed: Object.fromEntries(Array.from({ length: 5000 }, (_, i) => [`f${i}`, `${i}`])) });
+  const { world, files, tui } = await start({
+    seed: Object.fromEntries(Array.from({ length: 5000 }, (_, i) => [`f${i}`, `${i}`])),
+  });
   const before = files.state();
   await world.turn(tui, 'hello');
   await world.turn(tui, 'run find . -type f -delete');
@@ -138,20 +158,23 @@ test("a fork of the user's keeps the snapshots that it inherits", async () => {
   expect(files.read('a')).toBe('0');
 });
 
-test.each(['codexr delete', '/delete'])('a branch that a redo left behind does not stand in the way of %s', async how => {
-  const { world, tui } = await rewound();
-  await tui.enter('/redo');
-  await tui.see('sent since the rewind');
-  tui.press(ENTER);
-  await tui.see('Redone');
-  if (how === '/delete') {
-    await slashDelete(tui);
-    await tui.see('/delete will work');
-    await slashDelete(tui);
-  } else {
-    await quit(tui);
-    await world.run(['delete', '--force', threadOf(world.rollouts()[0])]);
-  }
-  await expect.poll(() => listed(world), { timeout: 30_000 }).toEqual([]);
-  expect([world.rollouts(), world.rollouts('archived_sessions')]).toEqual([[], []]);
-});
+test.each(['codexr delete', '/delete'])(
+  'a branch that a redo left behind does not stand in the way of %s',
+  async how => {
+    const { world, tui } = await rewound();
+    await tui.enter('/redo');
+    await tui.see('sent since the rewind');
+    tui.press(ENTER);
+    await tui.see('Redone');
+    if (how === '/delete') {
+      await slashDelete(tui);
+      await tui.see('/delete will work');
+      await slashDelete(tui);
+    } else {
+      await quit(tui);
+      await world.run(['delete', '--force', threadOf(world.rollouts()[0])]);
+    }
+    await expect.poll(() => listed(world), { timeout: 30_000 }).toEqual([]);
+    expect([world.rollouts(), world.rollouts('archived_sessions')]).toEqual([[], []]);
+  },
+);

@@ -2,7 +2,18 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { codexBin } from '../../scripts/offline/codex-home.ts';
-import { answer, createWorld, ENTER, ESCAPE, lastRequest, quit, redo, rewind, start, threadOf } from '../support/world.js';
+import {
+  answer,
+  createWorld,
+  ENTER,
+  ESCAPE,
+  lastRequest,
+  quit,
+  redo,
+  rewind,
+  start,
+  threadOf,
+} from '../support/world.js';
 
 async function twoPrompts(options) {
   const started = await start(options);

@@ -8,10 +8,17 @@ import { createWorld, DOWN, ENTER, payloadsOf, redo, rewind, start } from '../su
 function lastTurn(world) {
   const payloads = payloadsOf(world.rollouts().at(-1));
   const { model, effort, approval_policy, sandbox_policy } = payloads.findLast(payload => payload.sandbox_policy);
-  return { model, effort, approval_policy, sandbox_policy, mode: payloads.findLast(payload => payload.type === 'task_started').collaboration_mode_kind };
+  return {
+    model,
+    effort,
+    approval_policy,
+    sandbox_policy,
+    mode: payloads.findLast(payload => payload.type === 'task_started').collaboration_mode_kind,
+  };
 }
 
-const savedProfiles = world => payloadsOf(world.rollouts().at(-1)).flatMap(payload => payload.thread_settings?.permission_profile ?? []);
+const savedProfiles = world =>
+  payloadsOf(world.rollouts().at(-1)).flatMap(payload => payload.thread_settings?.permission_profile ?? []);
 
 async function chooseAnotherModel(world, tui) {
   await world.turn(tui, 'zero');
@@ -43,7 +50,10 @@ async function expectSameAcrossRewindAndRedo(world, tui) {
   return { ...before, profiles };
 }
 
-test.each([['config.toml', false], ['a launch flag', true]])('a model and effort chosen in the TUI survive, over %s', async (_, withFlag) => {
+test.each([
+  ['config.toml', false],
+  ['a launch flag', true],
+])('a model and effort chosen in the TUI survive, over %s', async (_, withFlag) => {
   const { world } = await createWorld();
   const [first] = modelSlugs(world.home);
   const tui = await world.launch(withFlag ? ['-m', first] : []);
@@ -76,7 +86,10 @@ test.each([
   expect(JSON.stringify(profiles)).not.toContain('slash_tmp');
 });
 
-test.each([['in place', false], ['across a restart of Codex', true]])('permissions narrowed in the TUI stay narrow, %s', async (_, restart) => {
+test.each([
+  ['in place', false],
+  ['across a restart of Codex', true],
+])('permissions narrowed in the TUI stay narrow, %s', async (_, restart) => {
   const { world } = await createWorld();
   const tui = await world.launch(['-s', 'danger-full-access', ...(restart ? ['-m', modelSlugs(world.home)[0]] : [])]);
   await (restart ? chooseAnotherModel(world, tui) : world.turn(tui, 'zero'));

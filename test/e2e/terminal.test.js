@@ -5,8 +5,10 @@ import { codexBin, codexrBin } from '../../scripts/offline/codex-home.ts';
 import { isUsable } from '../../scripts/offline/world.ts';
 import { answer, createWorld, DOWN, ENTER, ESCAPE, heldStep, RIGHT, start, TAB } from '../support/world.js';
 
-const childrenOf = pid => fs.readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').split(' ').filter(Boolean).map(Number);
-const codexUnder = pid => childrenOf(pid).find(child => fs.readFileSync(`/proc/${child}/cmdline`, 'utf8').includes('--no-daemon'));
+const childrenOf = pid =>
+  fs.readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').split(' ').filter(Boolean).map(Number);
+const codexUnder = pid =>
+  childrenOf(pid).find(child => fs.readFileSync(`/proc/${child}/cmdline`, 'utf8').includes('--no-daemon'));
 const isAlive = pid => fs.existsSync(`/proc/${pid}/cmdline`) && fs.readFileSync(`/proc/${pid}/cmdline`, 'utf8') !== '';
 const sizeOfCodex = (files, pid) => files.sh(`stty size < /proc/${pid}/fd/0`).trim();
 
@@ -26,7 +28,13 @@ async function openPicker(tui) {
 test('Enter fires once in each encoding', async () => {
   const { world, files, tui } = await start();
   await world.turn(tui, 'run touch a');
-  for (const pieces of [['\r'], ['\x1b[13u'], ['\x1b[13;129u'], ['\x1b[1', '3;1', 'u'], ['\x1b[13;1:1u\x1b[13;1:2u\x1b[13;1:3u']]) {
+  for (const pieces of [
+    ['\r'],
+    ['\x1b[13u'],
+    ['\x1b[13;129u'],
+    ['\x1b[1', '3;1', 'u'],
+    ['\x1b[13;1:1u\x1b[13;1:2u\x1b[13;1:3u'],
+  ]) {
     tui.paste('/rewind');
     await pressInPieces(tui, pieces);
     await tui.see('[x] remove a');
@@ -53,7 +61,14 @@ test('twenty cancelled pickers leave the screen as it was, and split characters 
   const { world, tui } = await start({ config: { tui: { show_tooltips: false } } });
   await world.turn(tui, 'run touch a');
   await tui.see('Scratch work');
-  const cells = () => Array.from({ length: 40 }, (_, y) => Array.from({ length: 100 }, (_, x) => (cell => `${cell.getChars() || ' '}${cell.getFgColor()},${cell.getBgColor()}`)(tui.emulator.buffer.active.getLine(y).getCell(x))).join(''));
+  const cells = () =>
+    Array.from({ length: 40 }, (_, y) =>
+      Array.from({ length: 100 }, (_, x) =>
+        (cell => `${cell.getChars() || ' '}${cell.getFgColor()},${cell.getBgColor()}`)(
+          tui.emulator.buffer.active.getLine(y).getCell(x),
+        ),
+      ).join(''),
+    );
   const visible = () => cells().map(row => row.replace(/ -?\d+,/g, ' '));
   const before = visible();
   for (let i = 0; i < 20; i++) {
@@ -62,7 +77,10 @@ test('twenty cancelled pickers leave the screen as it was, and split characters 
   }
   await tui.until(() => tui.draft === '');
   await expect.poll(visible, { timeout: 10_000 }).toEqual(before);
-  await pressInPieces(tui, [...Buffer.from('漢字😀')].map(byte => Buffer.of(byte)));
+  await pressInPieces(
+    tui,
+    [...Buffer.from('漢字😀')].map(byte => Buffer.of(byte)),
+  );
   await tui.until(() => tui.draft === '漢字😀');
 });
 
@@ -111,7 +129,10 @@ test.each([
   ['Codex', 'SIGKILL', 137],
 ])('%s killed by %s with the picker open restores the terminal', async (victim, signal, code) => {
   const { world } = await createWorld();
-  const tui = await world.launch(['-c', `before=$(stty -g); ${codexrBin}; echo "code $?"; [ "$before" = "$(stty -g)" ] && echo tty restored`], { program: 'sh' });
+  const tui = await world.launch(
+    ['-c', `before=$(stty -g); ${codexrBin}; echo "code $?"; [ "$before" = "$(stty -g)" ] && echo tty restored`],
+    { program: 'sh' },
+  );
   await world.turn(tui, 'hello');
   await openPicker(tui);
   const [codexr] = childrenOf(tui.child.pid);
@@ -119,7 +140,13 @@ test.each([
   process.kill(victim === 'codexr' ? codexr : codexUnder(codexr), signal);
   await tui.see(`code ${code} tty restored`);
   const { bracketedPasteMode, sendFocusMode, mouseTrackingMode } = tui.emulator.modes;
-  expect([tui.emulator.buffer.active.type, tui.cursorVisible, bracketedPasteMode, sendFocusMode, mouseTrackingMode]).toEqual(['normal', true, false, false, 'none']);
+  expect([
+    tui.emulator.buffer.active.type,
+    tui.cursorVisible,
+    bracketedPasteMode,
+    sendFocusMode,
+    mouseTrackingMode,
+  ]).toEqual(['normal', true, false, false, 'none']);
   await tui.until(() => !children.some(isAlive));
   expect(fs.readdirSync(`${world.home}/file_snapshots/codexr/hooks`)).toEqual([]);
 });
@@ -143,7 +170,9 @@ test.each([
   ['typed', tui => tui.press('/rewind')],
 ])('/rewind %s at an approval approves nothing', async (_, write) => {
   const { world, files, tui } = await start({ args: ['-s', 'read-only', '-a', 'on-request'] });
-  world.steps.set('ask', [{ shell: 'touch approved', options: { sandbox_permissions: 'require_escalated', justification: 'test' } }]);
+  world.steps.set('ask', [
+    { shell: 'touch approved', options: { sandbox_permissions: 'require_escalated', justification: 'test' } },
+  ]);
   await tui.enter('ask');
   await tui.see('Would you like to run');
   write(tui);
@@ -169,7 +198,10 @@ test('/rewind in the /rename dialog renames nothing', async () => {
 
 test('typing /rew or /red shows the command, and Tab completes it', async () => {
   const { tui } = await start();
-  for (const [typed, hint, whole] of [['/rew', 'go back to before a prompt', '/rewind'], ['/red', 'undo the latest rewind', '/redo']]) {
+  for (const [typed, hint, whole] of [
+    ['/rew', 'go back to before a prompt', '/rewind'],
+    ['/red', 'undo the latest rewind', '/redo'],
+  ]) {
     tui.paste(typed);
     await tui.see(`${whole} ${hint}`);
     tui.press(TAB);
@@ -216,22 +248,26 @@ test('the picker fits 40 columns with CJK and emoji, without colour, and shows e
   await openPicker(tui);
   await tui.see(/漢字😀.*… 2 files \+0 -0 · \d+s .*x␛\]0;pwned␇.*名\.txt.*esc cancel/);
   const top = tui.rows.findIndex(row => row.includes('Rewind to before'));
-  for (let y = top; y < 24; y++) for (let x = 0; x < 40; x++) expect(tui.emulator.buffer.active.getLine(y).getCell(x).isFgDefault()).toBe(true);
+  for (let y = top; y < 24; y++)
+    for (let x = 0; x < 40; x++) expect(tui.emulator.buffer.active.getLine(y).getCell(x).isFgDefault()).toBe(true);
   expect(tui.title).not.toBe('pwned');
   tui.press(ENTER);
   await tui.see('Rewound');
   expect(files.state()).toEqual({});
 });
 
-test.each([[undefined], [['app-name', 'project-name']]])('the title is the one that plain Codex sets, with terminal_title %j', async items => {
-  const { world } = await createWorld({ config: items && { tui: { terminal_title: items } } });
-  const titles = [];
-  for (const program of [codexBin, codexrBin]) {
-    const tui = await world.launch([], { program });
-    await world.turn(tui, 'hello', { snapshots: false });
-    await tui.see('Scratch work');
-    await tui.until(() => !/[⠀-⣿]/.test(tui.title));
-    titles.push(tui.title);
-  }
-  expect(titles[1]).toBe(titles[0]);
-});
+test.each([[undefined], [['app-name', 'project-name']]])(
+  'the title is the one that plain Codex sets, with terminal_title %j',
+  async items => {
+    const { world } = await createWorld({ config: items && { tui: { terminal_title: items } } });
+    const titles = [];
+    for (const program of [codexBin, codexrBin]) {
+      const tui = await world.launch([], { program });
+      await world.turn(tui, 'hello', { snapshots: false });
+      await tui.see('Scratch work');
+      await tui.until(() => !/[⠀-⣿]/.test(tui.title));
+      titles.push(tui.title);
+    }
+    expect(titles[1]).toBe(titles[0]);
+  },
+);

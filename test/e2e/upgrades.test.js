@@ -5,14 +5,21 @@ import { createWorld, ENTER, jsonLines, rewind } from '../support/world.js';
 
 async function altered(alteration, env) {
   const { world, files } = await createWorld();
-  Object.assign(world.env, { CODEXR_CODEX_BIN: resolve('test/support/altered-codex.js'), REAL_CODEX: codexBin, ALTERATION: alteration, ...env });
+  Object.assign(world.env, {
+    CODEXR_CODEX_BIN: resolve('test/support/altered-codex.js'),
+    REAL_CODEX: codexBin,
+    ALTERATION: alteration,
+    ...env,
+  });
   files.write({ a: '0', '.env': '0' });
   return { world, files };
 }
 
 async function failedChecks(world) {
   const { code, stdout } = await world.run(['snapshots', 'doctor', '--json']);
-  const failed = jsonLines(stdout).filter(({ ok }) => !ok).map(({ check }) => check);
+  const failed = jsonLines(stdout)
+    .filter(({ ok }) => !ok)
+    .map(({ check }) => check);
   expect(code).toBe(failed.length > 0 ? 1 : 0);
   return failed;
 }
@@ -20,7 +27,10 @@ async function failedChecks(world) {
 test('doctor passes on the real Codex, calls no model, and leaves no conversation', async () => {
   const { world } = await createWorld();
   const { code, stdout } = await world.run(['snapshots', 'doctor']);
-  expect([code, stdout.match(/^ok +\w+/gm).map(line => line.split(/ +/)[1])]).toEqual([0, ['codexr', 'config', 'store', 'watches', 'codex', 'title', 'composer', 'fork', 'hooks']]);
+  expect([code, stdout.match(/^ok +\w+/gm).map(line => line.split(/ +/)[1])]).toEqual([
+    0,
+    ['codexr', 'config', 'store', 'watches', 'codex', 'title', 'composer', 'fork', 'hooks'],
+  ]);
   expect([world.model.requests, world.rollouts()]).toEqual([[], []]);
 });
 
@@ -34,7 +44,10 @@ test('a newer Codex that behaves is asked for its hook hashes, and everything wo
 
 test('an older Codex gets a clear message', async () => {
   const { world } = await altered('none', { CLAIMED_VERSION: '0.140.0' });
-  expect(await world.run(['exec', 'hello'])).toMatchObject({ code: 1, stderr: expect.stringMatching(/Codex 0\.140\.0 at .* is too old: codexr needs 0\.156\.1/) });
+  expect(await world.run(['exec', 'hello'])).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/Codex 0\.140\.0 at .* is too old: codexr needs 0\.156\.1/),
+  });
   expect(await failedChecks(world)).toEqual(['codex']);
 });
 

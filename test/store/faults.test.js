@@ -8,11 +8,20 @@ import { setUp } from '../support/engine.js';
 import { DurableImage, errno, interceptWrites, tear } from '../support/faults.js';
 
 const killedRun = join(makeScratch('faults'), 'killed-run.js');
-buildSync({ entryPoints: ['test/support/killed-run.js'], outfile: killedRun, bundle: true, format: 'esm', platform: 'node', packages: 'external' });
+buildSync({
+  entryPoints: ['test/support/killed-run.js'],
+  outfile: killedRun,
+  bundle: true,
+  format: 'esm',
+  platform: 'node',
+  packages: 'external',
+});
 afterAll(() => fs.rmSync(join(killedRun, '..'), { recursive: true }));
 
-const FIRST = 'echo 1 > edited; echo 1 > chmodded; mkdir -p gone/deep; echo 1 > gone/deep/f; echo 1 > swaps; mkdir swapped; echo 1 > swapped/f; ln -s a link; head -c 140000 /dev/urandom > long';
-const SECOND = 'echo 2 > edited; chmod 700 chmodded; rm -r gone swaps swapped; mkdir swaps new; echo 2 > swaps/f; echo 2 > swapped; echo 2 > new/f; ln -sfn b link; echo 2 >> long';
+const FIRST =
+  'echo 1 > edited; echo 1 > chmodded; mkdir -p gone/deep; echo 1 > gone/deep/f; echo 1 > swaps; mkdir swapped; echo 1 > swapped/f; ln -s a link; head -c 140000 /dev/urandom > long';
+const SECOND =
+  'echo 2 > edited; chmod 700 chmodded; rm -r gone swaps swapped; mkdir swaps new; echo 2 > swaps/f; echo 2 > swapped; echo 2 > new/f; ln -sfn b link; echo 2 >> long';
 
 /** Two states on disk, the first with a snapshot. */
 async function scene() {
@@ -28,11 +37,21 @@ const OPERATIONS = {
   async 'first capture'() {
     const bench = setUp({ watch: false });
     bench.files.sh(FIRST);
-    return { bench, method: 'capture', args: [{ roots: bench.roots }, { kind: 'manual' }], check: finished => expectCaptured(bench, finished ? 1 : 0) };
+    return {
+      bench,
+      method: 'capture',
+      args: [{ roots: bench.roots }, { kind: 'manual' }],
+      check: finished => expectCaptured(bench, finished ? 1 : 0),
+    };
   },
   async capture() {
     const { bench } = await scene();
-    return { bench, method: 'capture', args: [{ roots: bench.roots }, { kind: 'manual' }], check: finished => expectCaptured(bench, finished ? 2 : 1) };
+    return {
+      bench,
+      method: 'capture',
+      args: [{ roots: bench.roots }, { kind: 'manual' }],
+      check: finished => expectCaptured(bench, finished ? 2 : 1),
+    };
   },
   async restore() {
     const { bench, id, first, second } = await scene();
@@ -98,7 +117,10 @@ const FAULTS = {
       if (distance >= 0 && ['write', 'create', 'mkdir', 'symlink'].includes(name)) throw errno('ENOSPC');
     }),
   'is killed'({ bench, method, args }, nth) {
-    const { signal, status, stderr } = spawnSync(process.execPath, [killedRun, JSON.stringify({ codexHome: bench.home, method, args, nth })]);
+    const { signal, status, stderr } = spawnSync(process.execPath, [
+      killedRun,
+      JSON.stringify({ codexHome: bench.home, method, args, nth }),
+    ]);
     expect(signal ?? status, String(stderr)).toBeOneOf(['SIGKILL', 0]);
     return { reached: signal !== null, finished: signal === null };
   },
@@ -109,7 +131,7 @@ const FAULTS = {
 describe.each(Object.keys(OPERATIONS))('every Nth write of a %s', operation => {
   test.each(Object.keys(FAULTS))('%s', async fault => {
     let nth = 0;
-    for (let reached = true; reached; ) {
+    for (let reached = true; reached;) {
       const call = await OPERATIONS[operation]();
       const outcome = await FAULTS[fault](call, ++nth);
       reached = outcome.reached;

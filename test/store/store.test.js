@@ -34,9 +34,15 @@ describe.each([
     const { bench, id } = await damaged();
     bench.files.sh('echo 2 > a; rm big; echo new > new');
     const before = bench.files.state();
-    expect(await bench.cli('restore', id, '--yes')).toMatchObject({ code: 1, stderr: expect.stringContaining('missing or damaged') });
+    expect(await bench.cli('restore', id, '--yes')).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('missing or damaged'),
+    });
     expect(bench.files.state()).toEqual(before);
-    expect(await bench.cli('verify')).toMatchObject({ code: 1, stdout: expect.stringContaining(`Snapshot ${id} is damaged`) });
+    expect(await bench.cli('verify')).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining(`Snapshot ${id} is damaged`),
+    });
     const packs = packsOf(bench);
     expect((await bench.cli('gc')).code).toBe(1);
     expect(packsOf(bench)).toEqual(packs);
@@ -82,12 +88,19 @@ test('the store is private whatever the umask, is created on first need, and ref
   bench.files.write({ a: '1' });
   for (const command of ['list', 'status', 'verify', 'gc']) expect((await bench.cli(command)).code).toBe(0);
   expect(fs.existsSync(bench.home)).toBe(false);
-  await runCli(['capture'], { cwd: bench.files.root, home: bench.home, prefix: ['sh', '-c', 'umask 0; exec "$@"', '-'] });
-  expect(new Set(Object.values(stateOf(bench.home)).map(entry => entry.split(' ', 2).join(' ')))).toEqual(new Set(['folder 700', 'file 600']));
+  await runCli(['capture'], {
+    cwd: bench.files.root,
+    home: bench.home,
+    prefix: ['sh', '-c', 'umask 0; exec "$@"', '-'],
+  });
+  expect(new Set(Object.values(stateOf(bench.home)).map(entry => entry.split(' ', 2).join(' ')))).toEqual(
+    new Set(['folder 700', 'file 600']),
+  );
 
   fs.writeFileSync(join(bench.store, 'format'), 'codexr-store 2\n');
   const before = stateOf(bench.home);
-  for (const command of ['capture', 'list', 'gc']) expect(await bench.cli(command)).toMatchObject({ code: 1, stderr: expect.stringContaining('Upgrade codexr') });
+  for (const command of ['capture', 'list', 'gc'])
+    expect(await bench.cli(command)).toMatchObject({ code: 1, stderr: expect.stringContaining('Upgrade codexr') });
   expect(stateOf(bench.home)).toEqual(before);
 });
 
@@ -111,7 +124,10 @@ test('a database that changes by one page grows the store by about one chunk', a
   bench.files.write({ 'app.db': database });
   await bench.capture();
   const before = packBytes(bench);
-  for (let turn = 1; turn <= 5; turn++) await bench.turn(() => bench.files.write({ 'app.db': database.fill(turn, turn * 1_000_000, turn * 1_000_000 + 4096) }));
+  for (let turn = 1; turn <= 5; turn++)
+    await bench.turn(() =>
+      bench.files.write({ 'app.db': database.fill(turn, turn * 1_000_000, turn * 1_000_000 + 4096) }),
+    );
   expect((packBytes(bench) - before) / 5).toBeLessThan(140_000);
 });
 
@@ -143,7 +159,8 @@ test('eight processes and gc on one store lose nothing', async () => {
 test("a live process's lock is waited for, and a dead one's is not", async () => {
   const bench = setUp();
   await bench.capture();
-  const hold = 'require("fs-native-extensions").tryLock(fs.openSync(process.argv[1], "r+")); console.log("held"); setInterval(() => {}, 1000)';
+  const hold =
+    'require("fs-native-extensions").tryLock(fs.openSync(process.argv[1], "r+")); console.log("held"); setInterval(() => {}, 1000)';
   const holder = spawn(process.execPath, ['-e', hold, join(bench.store, 'store.lock')]);
   await once(holder.stdout, 'data');
   const order = [];
@@ -158,13 +175,17 @@ test("a live process's lock is waited for, and a dead one's is not", async () =>
 test('a real limit on writing names its cause, and loses nothing', async () => {
   const bench = setUp();
   bench.files.write({ a: '1', big: randomBytes(2_000_000) });
-  const limited = (...args) => runCli(args, { cwd: bench.files.root, home: bench.home, prefix: ['sh', '-c', 'ulimit -f 500; exec "$@"', '-'] });
+  const limited = (...args) =>
+    runCli(args, { cwd: bench.files.root, home: bench.home, prefix: ['sh', '-c', 'ulimit -f 500; exec "$@"', '-'] });
   expect(await limited('capture')).toMatchObject({ code: 1, stderr: expect.stringContaining('EFBIG') });
   expect(packBytes(bench)).toBe(0);
   const id = await bench.capture();
   bench.files.sh('echo 2 > a; rm big');
   const before = bench.files.state();
-  expect(await limited('restore', id, '--yes')).toMatchObject({ code: 1, stderr: expect.stringMatching(/big: EFBIG.*No file was changed/) });
+  expect(await limited('restore', id, '--yes')).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/big: EFBIG.*No file was changed/),
+  });
   expect(bench.files.state()).toEqual(before);
   await bench.expectWhole();
 });

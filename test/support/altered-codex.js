@@ -21,7 +21,11 @@ if (DROPPED[ALTERATION] && !(ALTERATION === 'silent hooks' && isServer)) {
 }
 if (ALTERATION !== 'composer' || isServer) process.exit(spawnSync(REAL_CODEX, args, { stdio: 'inherit' }).status ?? 1);
 
-const child = pty.spawn(REAL_CODEX, args, { cols: process.stdout.columns, rows: process.stdout.rows, env: { ...process.env } });
+const child = pty.spawn(REAL_CODEX, args, {
+  cols: process.stdout.columns,
+  rows: process.stdout.rows,
+  env: { ...process.env },
+});
 process.stdin.setRawMode(true).on('data', bytes => child.write(bytes));
 child.onData(text => process.stdout.write(text.replaceAll('›', '»')));
 child.onExit(({ exitCode }) => process.exit(exitCode));

@@ -15,24 +15,42 @@ export function setUp({ workspace = 'project', codexHome = 'home', scratch = scr
   const files = filesIn(root);
   const recoveries = [];
   const open = (more = {}) => {
-    const engine = new Service({ codexHome: home, home: join(scratch, 'user'), trackHidden: false, env: process.env, watch: true, ...options, ...more }, { recovered: recovery => recoveries.push(recovery) });
+    const engine = new Service(
+      {
+        codexHome: home,
+        home: join(scratch, 'user'),
+        trackHidden: false,
+        env: process.env,
+        watch: true,
+        ...options,
+        ...more,
+      },
+      { recovered: recovery => recoveries.push(recovery) },
+    );
     onTestFinished(() => engine.close());
     return engine;
   };
   const roots = [toBytePath(root)];
   let turns = 0;
   const bench = {
-    scratch, home, files, roots, open, recoveries,
+    scratch,
+    home,
+    files,
+    roots,
+    open,
+    recoveries,
     store: join(home, 'file_snapshots/codexr'),
     engine: open(),
     async restart(more) {
       await bench.engine.close();
       bench.engine = open(more);
     },
-    capture: async ({ sweep } = {}) => (await bench.engine.capture({ roots }, { kind: 'manual' }, { sweep })).snapshot.id,
+    capture: async ({ sweep } = {}) =>
+      (await bench.engine.capture({ roots }, { kind: 'manual' }, { sweep })).snapshot.id,
     async record(kind, turn, { thread = 'A', named, engine = bench.engine } = {}) {
       const fields = { kind, turn, thread, named: named?.map(name => toBytePath(files.path(name))) };
-      return (await engine.capture({ roots, conversation: { thread } }, fields, { sweep: kind !== 'step' })).snapshot.id;
+      return (await engine.capture({ roots, conversation: { thread } }, fields, { sweep: kind !== 'step' })).snapshot
+        .id;
     },
     async turn(work, details = {}) {
       const turn = `turn-${++turns}`;
@@ -61,15 +79,32 @@ export function setUp({ workspace = 'project', codexHome = 'home', scratch = scr
 }
 
 function describe(root, { paths }) {
-  const word = planned => (planned.action === 'gap' ? `gap: ${planned.obstacle}` : planned.action + (planned.author && planned.author !== 'turns' ? `: ${planned.author}` : ''));
+  const word = planned =>
+    planned.action === 'gap'
+      ? `gap: ${planned.obstacle}`
+      : planned.action + (planned.author && planned.author !== 'turns' ? `: ${planned.author}` : '');
   return Object.fromEntries(paths.map(planned => [toText(planned.path).replace(`${root}/`, ''), word(planned)]));
 }
 
 export function runCli(args, { cwd, home, env, prefix = [] }) {
   const [program, ...rest] = [...prefix, process.execPath, codexrBin, 'snapshots', ...args];
   return new Promise(resolve =>
-    execFile(program, rest, { cwd, env: { PATH: process.env.PATH, CODEX_HOME: home, ...env }, maxBuffer: 1 << 28 }, (error, stdout, stderr) =>
-      resolve({ code: error?.code ?? 0, stdout, stderr, json: args.includes('--json') ? stdout.split('\n').filter(Boolean).map(line => JSON.parse(line)) : undefined }),
+    execFile(
+      program,
+      rest,
+      { cwd, env: { PATH: process.env.PATH, CODEX_HOME: home, ...env }, maxBuffer: 1 << 28 },
+      (error, stdout, stderr) =>
+        resolve({
+          code: error?.code ?? 0,
+          stdout,
+          stderr,
+          json: args.includes('--json')
+            ? stdout
+                .split('\n')
+                .filter(Boolean)
+                .map(line => JSON.parse(line))
+            : undefined,
+        }),
     ),
   );
 }

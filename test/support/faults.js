@@ -61,7 +61,11 @@ export class DurableImage {
 
   #nodeAt(path) {
     const stat = fs.lstatSync(path);
-    const fresh = stat.isSymbolicLink() ? { target: fs.readlinkSync(path) } : stat.isDirectory() ? { entries: [], mode: 0o700 } : { bytes: '', mode: 0o600 };
+    const fresh = stat.isSymbolicLink()
+      ? { target: fs.readlinkSync(path) }
+      : stat.isDirectory()
+        ? { entries: [], mode: 0o700 }
+        : { bytes: '', mode: 0o600 };
     if (!this.#nodes.has(stat.ino)) this.#nodes.set(stat.ino, fresh);
     return this.#nodes.get(stat.ino);
   }

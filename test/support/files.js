@@ -25,7 +25,13 @@ export function filesIn(root) {
       }
     },
     read: name => (fs.existsSync(path(name)) ? fs.readFileSync(path(name), 'utf8') : undefined),
-    sh: script => execFileSync('sh', ['-ec', script], { cwd: root, env: { ...process.env, ...GIT_ENV }, stdio: 'pipe', encoding: 'utf8' }),
+    sh: script =>
+      execFileSync('sh', ['-ec', script], {
+        cwd: root,
+        env: { ...process.env, ...GIT_ENV },
+        stdio: 'pipe',
+        encoding: 'utf8',
+      }),
     state: (name = '') => stateOf(path(name)),
   };
 }
@@ -48,7 +54,8 @@ export function stateOf(root) {
       const stat = fs.lstatSync(path);
       const mode = (stat.mode & 0o7777).toString(8);
       if (stat.isSymbolicLink()) state[key] = `link ${fs.readlinkSync(path, 'latin1')}`;
-      else if (stat.isFile()) state[key] = `file ${mode} ${createHash('sha1').update(fs.readFileSync(path)).digest('hex')}`;
+      else if (stat.isFile())
+        state[key] = `file ${mode} ${createHash('sha1').update(fs.readFileSync(path)).digest('hex')}`;
       else state[key] = `${stat.isDirectory() ? 'folder' : 'special'} ${mode}`;
       if (stat.isDirectory()) visit(path, `${key}/`);
     }

@@ -20,7 +20,11 @@ export async function start({ seed = {}, args, terminal, ...options } = {}) {
 
 export const threadOf = rollout => /([0-9a-f-]{36})(_[0-9a-f-]{36})?\.jsonl$/.exec(rollout)[1];
 export const lastRequest = world => JSON.stringify(world.model.requests.at(-1).input);
-export const jsonLines = text => text.split('\n').filter(Boolean).map(line => JSON.parse(line));
+export const jsonLines = text =>
+  text
+    .split('\n')
+    .filter(Boolean)
+    .map(line => JSON.parse(line));
 export const payloadsOf = rollout => jsonLines(fs.readFileSync(rollout, 'utf8')).map(line => line.payload);
 
 /** A step that the model holds back until `release` is called. */

@@ -8,7 +8,12 @@ test("the user's own files are kept, unless everything is asked for", async () =
   const first = await turn('mkdir out; echo a > out/a');
   files.sh('echo rows > out/in.csv; echo 2 > mine');
   await turn('echo b > b');
-  expect(await restore(first)).toEqual({ b: 'remove', mine: 'keep: outside', 'out/a': 'remove', 'out/in.csv': 'keep: outside' });
+  expect(await restore(first)).toEqual({
+    b: 'remove',
+    mine: 'keep: outside',
+    'out/a': 'remove',
+    'out/in.csv': 'keep: outside',
+  });
   expect([files.read('out/in.csv'), files.read('mine')]).toEqual(['rows\n', '2\n']);
   await redo();
   await restore(first, { all: true });
@@ -48,7 +53,12 @@ test('what a turn does out of scope is named', async () => {
   files.sh('git init -q; echo 1 > .gone; echo 1 > .edited; echo 1 > .twice');
   const id = await turn('rm -r .git .gone; echo 22 > .edited; echo 22 > .twice; mkdir __pycache__');
   await turn('echo 333 > .twice', { named: ['.twice'] });
-  expect(await restore(id)).toEqual({ '.git': 'gap: git', '.gone': 'gap: hidden', '.edited': 'gap: hidden', '.twice': 'gap: hidden' });
+  expect(await restore(id)).toEqual({
+    '.git': 'gap: git',
+    '.gone': 'gap: hidden',
+    '.edited': 'gap: hidden',
+    '.twice': 'gap: hidden',
+  });
   expect(files.read('.twice')).toBe('22\n');
 });
 
@@ -57,8 +67,16 @@ test("another conversation's file is left, and where turns overlapped the user i
   const other = { thread: 'B', engine: bench.open() };
   const first = await bench.turn('echo a > a');
   await bench.turn('echo b > b', other);
-  await bench.turn(() => bench.turn('echo > ours; echo > theirs; echo > unclear', { ...other, named: ['theirs'] }), { named: ['ours'] });
-  expect(await bench.restore(first)).toEqual({ a: 'remove', b: 'keep: outside', ours: 'remove', theirs: 'keep: outside', unclear: 'keep: overlap' });
+  await bench.turn(() => bench.turn('echo > ours; echo > theirs; echo > unclear', { ...other, named: ['theirs'] }), {
+    named: ['ours'],
+  });
+  expect(await bench.restore(first)).toEqual({
+    a: 'remove',
+    b: 'keep: outside',
+    ours: 'remove',
+    theirs: 'keep: outside',
+    unclear: 'keep: overlap',
+  });
 });
 
 test('after a crash in mid-turn, or a turn without snapshots, changes are restored and named', async () => {
@@ -80,7 +98,11 @@ test('ticks and paths narrow a restore', async () => {
   const id = await turn('rm -r d c');
   expect(await restore(id, { only: [toBytePath(files.path('d/a'))] })).toEqual({ 'd/a': 'restore' });
   await redo();
-  expect(await restore(id, { ticks: { [toBytePath(files.path('c'))]: false } })).toEqual({ c: 'keep', 'd/a': 'restore', 'd/b': 'restore' });
+  expect(await restore(id, { ticks: { [toBytePath(files.path('c'))]: false } })).toEqual({
+    c: 'keep',
+    'd/a': 'restore',
+    'd/b': 'restore',
+  });
   expect(files.read('c')).toBeUndefined();
 });
 

@@ -6,13 +6,31 @@ import { setUp } from '../support/engine.js';
 
 const path = fc.array(fc.constantFrom('a', 'b', 'c'), { minLength: 1, maxLength: 3 }).map(names => names.join('/'));
 const node = fc.oneof(
-  fc.record({ kind: fc.constant('file'), mode: fc.constantFrom(0o644, 0o755, 0o600), fill: fc.constantFrom('x', 'yz'), size: fc.constantFrom(0, 3, 70_000) }),
+  fc.record({
+    kind: fc.constant('file'),
+    mode: fc.constantFrom(0o644, 0o755, 0o600),
+    fill: fc.constantFrom('x', 'yz'),
+    size: fc.constantFrom(0, 3, 70_000),
+  }),
   fc.record({ kind: fc.constant('link'), target: fc.constantFrom('a', '..', 'nowhere') }),
   fc.record({ kind: fc.constant('folder'), mode: fc.constantFrom(0o755, 0o700) }),
   fc.constant({ kind: 'absent' }),
 );
 const edit = fc.record({ op: fc.constant('edit'), path, node });
-const other = fc.record({ op: fc.constantFrom('capture', 'quick capture', 'restore', 'restore', 'restore and redo', 'redo', 'delete', 'gc', 'restart'), pick: fc.nat() });
+const other = fc.record({
+  op: fc.constantFrom(
+    'capture',
+    'quick capture',
+    'restore',
+    'restore',
+    'restore and redo',
+    'redo',
+    'delete',
+    'gc',
+    'restart',
+  ),
+  pick: fc.nat(),
+});
 
 /** The model is a flat map of path to description, kept without looking at the disk or the store. */
 function applyEdit(model, root, { path, node }) {
@@ -28,7 +46,10 @@ function applyEdit(model, root, { path, node }) {
     fs.chmodSync(`${root}/${target}`, mode);
     model[target] = `folder ${mode.toString(8)}`;
   };
-  path.split('/').slice(0, -1).forEach((_, i, names) => folder(names.slice(0, i + 1).join('/'), 0o755));
+  path
+    .split('/')
+    .slice(0, -1)
+    .forEach((_, i, names) => folder(names.slice(0, i + 1).join('/'), 0o755));
   if (node.kind === 'folder') return folder(path, node.mode);
   if (!(node.kind === 'file' && model[path]?.startsWith('file'))) clear(path);
   if (node.kind === 'link') {
@@ -50,7 +71,8 @@ test('random edits, captures, restores, redos and gc agree with a model of the t
     for (const step of steps) {
       const chosen = snapshots[step.pick % snapshots.length];
       if (step.op === 'edit') applyEdit(model, bench.files.root, step);
-      if (step.op.endsWith('capture')) snapshots.push({ id: await bench.capture({ sweep: step.op === 'capture' }), model: { ...model } });
+      if (step.op.endsWith('capture'))
+        snapshots.push({ id: await bench.capture({ sweep: step.op === 'capture' }), model: { ...model } });
       if (step.op.startsWith('restore') && chosen) {
         await bench.restore(chosen.id);
         expect(bench.files.state()).toEqual(chosen.model);
@@ -62,7 +84,8 @@ test('random edits, captures, restores, redos and gc agree with a model of the t
         await bench.engine.restore({ snapshot: latest.safety, redo: true, all: true }, { undoes: latest.id });
         model = undo.pop();
       }
-      if (step.op === 'delete' && chosen) await bench.engine.delete(snapshots.splice(snapshots.indexOf(chosen), 1)[0].id);
+      if (step.op === 'delete' && chosen)
+        await bench.engine.delete(snapshots.splice(snapshots.indexOf(chosen), 1)[0].id);
       // Half the time another process collects, behind the resident engine's back.
       if (step.op === 'gc') await (step.pick % 2 ? bench.engine : bench.open()).collect();
       if (step.op === 'restart') await bench.restart();
@@ -71,5 +94,8 @@ test('random edits, captures, restores, redos and gc agree with a model of the t
     await bench.expectWhole();
     await bench.engine.close();
   };
-  await fc.assert(fc.asyncProperty(fc.array(fc.oneof(edit, other), { minLength: 20, maxLength: 60 }), run), { seed: 20270102, numRuns: 80 });
+  await fc.assert(fc.asyncProperty(fc.array(fc.oneof(edit, other), { minLength: 20, maxLength: 60 }), run), {
+    seed: 20270102,
+    numRuns: 80,
+  });
 });

@@ -36,13 +36,16 @@ describe.runIf(process.platform === 'linux')('the watcher gives the same snapsho
 
   test('after its queue overflowed', async () => {
     const bench = await warmed('mkdir noise quiet; echo 1 > quiet/f; echo > noise/a; echo > noise/b');
-    for (let i = 0; i < inotifyLimit('max_queued_events') + 100; i++) fs.utimesSync(bench.files.path(i % 2 ? 'noise/a' : 'noise/b'), i, i);
+    for (let i = 0; i < inotifyLimit('max_queued_events') + 100; i++)
+      fs.utimesSync(bench.files.path(i % 2 ? 'noise/a' : 'noise/b'), i, i);
     bench.files.write({ 'quiet/f': 'its event was dropped' });
     await expectSameAsSweep(bench, true);
   });
 
   test('after a folder was moved in, moved about, or made again', async () => {
-    const bench = await warmed('mkdir -p old/sub again ../outside/sub; echo 1 > old/sub/f; echo 1 > again/f; echo 1 > ../outside/sub/f');
+    const bench = await warmed(
+      'mkdir -p old/sub again ../outside/sub; echo 1 > old/sub/f; echo 1 > again/f; echo 1 > ../outside/sub/f',
+    );
     bench.files.sh('mv ../outside in; mv old moved; rm -r again; mkdir again; echo 2 > again/f; sleep 0.03');
     await expectSameAsSweep(bench, false);
     bench.files.sh('echo 3 > in/sub/f; echo 3 > moved/sub/f; echo 3 > again/f');
@@ -77,7 +80,10 @@ describe.runIf(process.platform === 'linux')('the watcher gives the same snapsho
   const MMAP = "import mmap; f = open('f', 'r+b'); m = mmap.mmap(f.fileno(), 0); m[:3] = b'new'; m.close()";
   test.each([
     ['an mmap write', root => execFileSync('python3', ['-c', MMAP], { cwd: root })],
-    ['a write through a new hard link', root => execFileSync('sh', ['-c', 'ln f ../new-name; echo new > ../new-name'], { cwd: root })],
+    [
+      'a write through a new hard link',
+      root => execFileSync('sh', ['-c', 'ln f ../new-name; echo new > ../new-name'], { cwd: root }),
+    ],
   ])('after %s, once the recheck that precedes the first tool has run', async (_, write) => {
     const bench = await warmed('echo old > f; echo old > g');
     write(bench.files.root);
@@ -101,9 +107,14 @@ describe.runIf(process.platform === 'linux')('the watcher gives the same snapsho
 });
 
 test('two threads sweep as one does', async () => {
-  const bench = await warmed('for d in $(seq 30); do mkdir $d; (cd $d; touch $(seq 100)); done', { resident: true, watch: false });
+  const bench = await warmed('for d in $(seq 30); do mkdir $d; (cd $d; touch $(seq 100)); done', {
+    resident: true,
+    watch: false,
+  });
   for (let round = 1; round <= 10; round++) {
-    bench.files.sh(`for d in $(seq 30); do echo ${round} > $d/${round * 9}; done; rm -r ${round}; mkdir ${round}; echo > ${round}/new`);
+    bench.files.sh(
+      `for d in $(seq 30); do echo ${round} > $d/${round * 9}; done; rm -r ${round}; mkdir ${round}; echo > ${round}/new`,
+    );
     await expectSameAsSweep(bench, true);
   }
 });
@@ -126,7 +137,9 @@ test('the cache is disposable, and spares only unchanged files a read', async ()
   bench.files.sh('echo new > same-size; touch -d 2020-01-01 same-size');
   const opened = vi.spyOn(fs, 'openSync');
   const { snapshot } = await bench.take(true);
-  expect(opened.mock.calls.map(([path]) => path).filter(path => path.startsWith(bench.files.root))).toEqual([bench.files.path('same-size')]);
+  expect(opened.mock.calls.map(([path]) => path).filter(path => path.startsWith(bench.files.root))).toEqual([
+    bench.files.path('same-size'),
+  ]);
   await bench.restart();
   bench.files.sh(`for f in ${bench.store}/cache/*; do echo rubbish > $f; done`);
   expect([(await bench.take(true)).snapshot.tree, await bench.fromScratch()]).toEqual([snapshot.tree, snapshot.tree]);

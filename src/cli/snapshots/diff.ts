@@ -1,15 +1,21 @@
 import { count, displayPath, OBSTACLES } from '../../rewind/wording.js';
+import { isContent } from '../../store/entry.js';
 import { isWithin, toText, type BytePath } from '../../store/paths.js';
 import type { Change } from '../../store/trees.js';
 import { diffLine } from '../../terminal/text.js';
 import { findSnapshot } from '../../workspace/restore.js';
 import { BY_DESIGN } from '../../workspace/scope.js';
-import { diffFile, fileChanges, formatDiff, isContent, nameInDiff } from '../../workspace/unified-diff.js';
+import { diffFile, fileChanges, formatDiff, nameInDiff } from '../../workspace/unified-diff.js';
 import { notify } from '../report.js';
 import { selectedPaths, type Context } from './context.js';
 import { pathFields } from './output.js';
 
-export async function diff(context: Context, from: string, to: string | undefined, { stat }: { stat?: boolean }): Promise<void> {
+export async function diff(
+  context: Context,
+  from: string,
+  to: string | undefined,
+  { stat }: { stat?: boolean },
+): Promise<void> {
   const { engine, out } = context;
   const only = selectedPaths(context);
   await engine.compare(from, to, all => {
@@ -23,7 +29,16 @@ export async function diff(context: Context, from: string, to: string | undefine
       const status = isContent(change.before) ? (isContent(change.after) ? 'modified' : 'deleted') : 'added';
       const record = { ...pathFields(change.path), status, added, removed, binary };
       const lines = stat ? [] : formatDiff(nameInDiff(change.path, base), change, fileDiff);
-      if (stat) out.emit(record, [` ${displayPath(change.path, base)} | `, ...(binary ? ['binary'] : [[`+${added}`, 'added'], [` -${removed}`, 'removed']] satisfies ReturnType<typeof diffLine>)]);
+      if (stat)
+        out.emit(record, [
+          ` ${displayPath(change.path, base)} | `,
+          ...(binary
+            ? ['binary']
+            : ([
+                [`+${added}`, 'added'],
+                [` -${removed}`, 'removed'],
+              ] satisfies ReturnType<typeof diffLine>)),
+        ]);
       else if (out.json) out.emit({ ...record, diff: toText(`${lines.join('\n')}\n`) });
       // A pipe gets the bytes as they are, so that the diff applies.
       else if (!process.stdout.isTTY) out.write(Buffer.from(`${lines.join('\n')}\n`, 'latin1'));
@@ -36,5 +51,6 @@ export async function diff(context: Context, from: string, to: string | undefine
 
 function reportUnknown({ path, before, after }: Change, base: BytePath): void {
   const unknown = [before, after].find(entry => entry.kind === 'unknown');
-  if (unknown && !BY_DESIGN.has(unknown.reason)) notify(`${displayPath(path, base)} is not compared: ${OBSTACLES[unknown.reason]}`);
+  if (unknown && !BY_DESIGN.has(unknown.reason))
+    notify(`${displayPath(path, base)} is not compared: ${OBSTACLES[unknown.reason]}`);
 }

@@ -3,7 +3,14 @@ import { join } from 'node:path';
 import type { Argument } from '../../codex/arguments.js';
 import { codexHome, loadConfig } from '../../codex/config.js';
 import { hooksSwitchedOff } from '../../codex/hooks.js';
-import { codexVersion, locateCodex, NEWEST_TESTED_CODEX, OLDEST_CODEX, requireSupported, type Codex } from '../../codex/locate.js';
+import {
+  codexVersion,
+  locateCodex,
+  NEWEST_TESTED_CODEX,
+  OLDEST_CODEX,
+  requireSupported,
+  type Codex,
+} from '../../codex/locate.js';
 import { tryCodex, type Check } from '../../codex/trial.js';
 import { CodexrError, explain } from '../../errors.js';
 import { count, formatSize } from '../../rewind/wording.js';
@@ -24,15 +31,28 @@ export async function doctor(out: Output, flags: Argument[]): Promise<number> {
   const store = new Store(layoutOf(home));
   let healthy = true;
   const check: Check = async (name, probe) => {
-    const [ok, detail] = await Promise.resolve().then(probe).then(found => [true, found] as const, error => [false, explain(error)] as const);
+    const [ok, detail] = await Promise.resolve()
+      .then(probe)
+      .then(
+        found => [true, found] as const,
+        error => [false, explain(error)] as const,
+      );
     // The output is meant to be pasted into a report, so it does not give away the user's name.
     const shown = homedir().length > 1 ? detail.replaceAll(homedir(), '~') : detail;
-    out.emit({ check: name, ok, detail: shown }, [ok ? ['ok    ', 'added'] : ['FAIL  ', 'removed'], name.padEnd(10), shown]);
+    out.emit({ check: name, ok, detail: shown }, [
+      ok ? ['ok    ', 'added'] : ['FAIL  ', 'removed'],
+      name.padEnd(10),
+      shown,
+    ]);
     healthy &&= ok;
     return ok;
   };
 
-  await check('codexr', () => `${VERSION} on Node ${process.versions.node}, ${process.platform} ${release()} ${process.arch}, shell ${process.env.SHELL ?? 'unknown'}, terminal ${process.env.TERM ?? 'unknown'}`);
+  await check(
+    'codexr',
+    () =>
+      `${VERSION} on Node ${process.versions.node}, ${process.platform} ${release()} ${process.arch}, shell ${process.env.SHELL ?? 'unknown'}, terminal ${process.env.TERM ?? 'unknown'}`,
+  );
   await check('config', () => {
     const config = loadConfig(home, flags);
     const { enabled, engine } = readSettings(home, config, flags);
@@ -40,7 +60,10 @@ export async function doctor(out: Output, flags: Argument[]): Promise<number> {
   });
   await check('store', async () => {
     const { snapshots, broken, damagedLog } = await verify(store, out.progress);
-    if (broken.length + damagedLog.length > 0) throw new CodexrError('store-damaged', `${store.layout.root} is damaged`, { hint: 'Run `codexr snapshots verify`.' });
+    if (broken.length + damagedLog.length > 0)
+      throw new CodexrError('store-damaged', `${store.layout.root} is damaged`, {
+        hint: 'Run `codexr snapshots verify`.',
+      });
     return `format ${FORMAT_VERSION}, ${count(snapshots, 'snapshot')}, all whole, ${formatSize(store.bytesOnDisk())} in ${store.layout.root}`;
   });
   await check('watches', () => store.read(() => checkWatchLimit(store)));
@@ -60,7 +83,16 @@ function checkWatchLimit({ snapshots, trees }: Store): string {
   const cwd = canonical(toBytePath(process.cwd()));
   const latest = [...snapshots.values()].findLast(snapshot => snapshot.roots.includes(cwd));
   let folders = 0;
-  if (latest) trees.walk('', topOf(latest.tree), (path, entry) => void (entry.kind === 'folder' && isWithin(path, cwd) && folders++));
+  if (latest)
+    trees.walk(
+      '',
+      topOf(latest.tree),
+      (path, entry) => void (entry.kind === 'folder' && isWithin(path, cwd) && folders++),
+    );
   if (folders <= limit) return `the limit is ${limit}${latest ? `, and this directory needs ${folders}` : ''}`;
-  throw new CodexrError('config', `this directory needs ${folders}, but the limit is ${limit}, so snapshots are slower`, { hint: 'Raise fs.inotify.max_user_watches.' });
+  throw new CodexrError(
+    'config',
+    `this directory needs ${folders}, but the limit is ${limit}, so snapshots are slower`,
+    { hint: 'Raise fs.inotify.max_user_watches.' },
+  );
 }

@@ -27,7 +27,10 @@ export class Output {
   /** One result in both forms. */
   emit(record: object | undefined, ...lines: Line[]): void {
     if (!this.json) this.write(lines.map(line => `${paint(line, process.stdout.isTTY === true)}\n`).join(''));
-    else if (record) this.write(`${JSON.stringify(record).replace(/[\x7f-\x9f]/g, control => `\\u00${control.charCodeAt(0).toString(16)}`)}\n`);
+    else if (record)
+      this.write(
+        `${JSON.stringify(record).replace(/[\x7f-\x9f]/g, control => `\\u00${control.charCodeAt(0).toString(16)}`)}\n`,
+      );
   }
 
   write(bytes: string | Buffer): void {
@@ -58,5 +61,8 @@ export class Output {
 
 /** JSON holds only Unicode, so a name that is not UTF-8 also comes as its bytes. */
 export function pathFields(path: BytePath): { path: string; pathBase64?: string } {
-  return { path: toNative(path), pathBase64: toBytes(toText(path)) === path ? undefined : Buffer.from(path, 'latin1').toString('base64') };
+  return {
+    path: toNative(path),
+    pathBase64: toBytes(toText(path)) === path ? undefined : Buffer.from(path, 'latin1').toString('base64'),
+  };
 }

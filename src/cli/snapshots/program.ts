@@ -32,35 +32,76 @@ export async function runSnapshots(flags: Argument[], argv: string[]): Promise<n
     .addHelpText('afterAll', EXIT_CODES)
     .exitOverride();
   const output = (): Output => new Output(program.opts().json === true);
-  const run = async (task: (context: Context, enabled: boolean) => Promise<number | void>, takesPaths = false): Promise<void> => {
+  const run = async (
+    task: (context: Context, enabled: boolean) => Promise<number | void>,
+    takesPaths = false,
+  ): Promise<void> => {
     if (paths.length > 0 && !takesPaths) throw new CodexrError('usage', 'Only diff and restore take paths');
     code = await withContext(flags, paths, output(), task);
   };
   const YES = ['-y, --yes', 'do not ask'] as const;
   const DRY_RUN = ['-n, --dry-run', 'say what would change, and change nothing'] as const;
 
-  program.command('capture').description('take a snapshot now; it is kept until deleted').option('--name <text>', 'a name to know it by')
+  program
+    .command('capture')
+    .description('take a snapshot now; it is kept until deleted')
+    .option('--name <text>', 'a name to know it by')
     .action((options: object) => run(context => capture(context, options)));
-  program.command('list').description("list this directory's snapshots, oldest first")
-    .option('--steps', 'also those before each tool and at the end of each turn').option('--all', 'those of every directory')
+  program
+    .command('list')
+    .description("list this directory's snapshots, oldest first")
+    .option('--steps', 'also those before each tool and at the end of each turn')
+    .option('--all', 'those of every directory')
     .action((options: object) => run(context => list(context, options)));
-  program.command('diff').description('show a unified diff from a snapshot to another, or to the disk').usage('<id> [<id>] [--stat] [-- paths]')
-    .argument('<id>').argument('[other-id]').option('--stat', 'only count the lines')
-    .action((from: string, to: string | undefined, options: object) => run(context => diff(context, from, to, options), true));
-  program.command('restore').description('bring the files back to a snapshot; conversations stay as they are').usage('<id> [options] [-- paths]')
-    .argument('<id>').option(...DRY_RUN).option('--all', "for a prompt's snapshot, also undo changes made outside the conversation").option(...YES)
+  program
+    .command('diff')
+    .description('show a unified diff from a snapshot to another, or to the disk')
+    .usage('<id> [<id>] [--stat] [-- paths]')
+    .argument('<id>')
+    .argument('[other-id]')
+    .option('--stat', 'only count the lines')
+    .action((from: string, to: string | undefined, options: object) =>
+      run(context => diff(context, from, to, options), true),
+    );
+  program
+    .command('restore')
+    .description('bring the files back to a snapshot; conversations stay as they are')
+    .usage('<id> [options] [-- paths]')
+    .argument('<id>')
+    .option(...DRY_RUN)
+    .option('--all', "for a prompt's snapshot, also undo changes made outside the conversation")
+    .option(...YES)
     .action((id: string, options: object) => run(context => restore(context, id, options), true));
-  program.command('redo').description('undo the latest restore in this directory')
-    .option(...DRY_RUN).option('--all', 'also undo changes to other files since').option(...YES)
+  program
+    .command('redo')
+    .description('undo the latest restore in this directory')
+    .option(...DRY_RUN)
+    .option('--all', 'also undo changes to other files since')
+    .option(...YES)
     .action((options: object) => run(context => redo(context, options)));
-  program.command('status').description('show the size of the store, and what is covered').action(() => run(status));
-  program.command('verify').description('check every stored object').action(() => run(verify));
-  program.command('delete').description('drop one snapshot').argument('<id>').option(...YES)
+  program
+    .command('status')
+    .description('show the size of the store, and what is covered')
+    .action(() => run(status));
+  program
+    .command('verify')
+    .description('check every stored object')
+    .action(() => run(verify));
+  program
+    .command('delete')
+    .description('drop one snapshot')
+    .argument('<id>')
+    .option(...YES)
     .action((id: string, options: object) => run(context => remove(context, id, options)));
-  program.command('gc').description('free the space of deleted snapshots and deleted conversations')
-    .option('--older-than <age>', 'also drop the snapshots of older prompts and restores, as in 30d').option(...YES)
+  program
+    .command('gc')
+    .description('free the space of deleted snapshots and deleted conversations')
+    .option('--older-than <age>', 'also drop the snapshots of older prompts and restores, as in 30d')
+    .option(...YES)
     .action((options: object) => run(context => gc(context, options)));
-  program.command('doctor').description('check this install against the Codex found')
+  program
+    .command('doctor')
+    .description('check this install against the Codex found')
     .action(async () => void (code = await (await import('./doctor.js')).doctor(output(), flags)));
 
   try {
@@ -73,15 +114,26 @@ export async function runSnapshots(flags: Argument[], argv: string[]): Promise<n
   }
 }
 
-async function withContext(flags: Argument[], paths: string[], out: Output, task: (context: Context, enabled: boolean) => Promise<number | void>): Promise<number> {
+async function withContext(
+  flags: Argument[],
+  paths: string[],
+  out: Output,
+  task: (context: Context, enabled: boolean) => Promise<number | void>,
+): Promise<number> {
   const home = codexHome();
   const settings = readSettings(home, loadConfig(home, flags), flags);
-  const engine = new Service(settings.engine, { progress: out.progress, recovered: recovery => notify(describeRecovery(recovery)) });
+  const engine = new Service(settings.engine, {
+    progress: out.progress,
+    recovered: recovery => notify(describeRecovery(recovery)),
+  });
   const cwd = canonical(toBytePath(process.cwd()));
   try {
     // A recovery that fails must not bar `list`, `verify` or `delete`, which are the way out. A capture or restore meets it again.
-    await engine.recover([cwd]).catch(error => (toCodexrError(error).code === 'io' ? complain(error) : Promise.reject(error as Error)));
-    if (listFolder(engine.store.layout.moves).length > 0) await (await import('../recover.js')).recoverHere(settings.engine, [process.cwd()], notify);
+    await engine
+      .recover([cwd])
+      .catch(error => (toCodexrError(error).code === 'io' ? complain(error) : Promise.reject(error as Error)));
+    if (listFolder(engine.store.layout.moves).length > 0)
+      await (await import('../recover.js')).recoverHere(settings.engine, [process.cwd()], notify);
     const code = await task({ engine, out, cwd, paths }, settings.enabled);
     await engine.close();
     return code ?? 0;

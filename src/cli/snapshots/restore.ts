@@ -7,7 +7,12 @@ import type { Preview, RestoreRequest } from '../../workspace/restore.js';
 import { selectedPaths, takenHere, type Context } from './context.js';
 import { pathFields } from './output.js';
 
-const STYLES: Record<PlannedPath['action'], Style> = { restore: 'added', remove: 'removed', keep: 'accent', gap: 'warning' };
+const STYLES: Record<PlannedPath['action'], Style> = {
+  restore: 'added',
+  remove: 'removed',
+  keep: 'accent',
+  gap: 'warning',
+};
 
 interface Options {
   dryRun?: boolean;
@@ -27,19 +32,28 @@ export async function redo(context: Context, options: Options): Promise<number> 
   return carryOut(context, { snapshot: latest.safety!, redo: true, all: options.all }, options, latest.id);
 }
 
-async function carryOut(context: Context, request: RestoreRequest, { dryRun, yes }: Options, undoes?: string): Promise<number> {
+async function carryOut(
+  context: Context,
+  request: RestoreRequest,
+  { dryRun, yes }: Options,
+  undoes?: string,
+): Promise<number> {
   const { engine, out } = context;
   if (!dryRun) out.requireAnswerable(undoes ? 'redo' : 'restore', yes);
   const preview = dryRun || !yes ? await engine.preview(request, { check: true }) : undefined;
   if (preview) {
     listPaths(context, preview);
-    out.emit(dryRun ? { dryRun, ...countsOf(preview.paths) } : undefined, [`${sentence(summarize(preview.paths, true))}.`]);
+    out.emit(dryRun ? { dryRun, ...countsOf(preview.paths) } : undefined, [
+      `${sentence(summarize(preview.paths, true))}.`,
+    ]);
     if (dryRun) return failedPaths(preview.paths).length > 0 ? 3 : 0;
     if (!(await out.confirm(`Restore in ${toNative(preview.roots[0]!)}?`))) return 1;
   }
   const outcome = await engine.restore(request, { undoes });
   listPaths(context, preview ? { ...outcome, paths: failedPaths(outcome.paths), movedHeads: [] } : outcome);
-  const undo = undoes ? `Snapshot ${outcome.safety} holds the files as they were.` : '`codexr snapshots redo` undoes it.';
+  const undo = undoes
+    ? `Snapshot ${outcome.safety} holds the files as they were.`
+    : '`codexr snapshots redo` undoes it.';
   out.emit({ ...countsOf(outcome.paths), safety: outcome.safety }, [`${sentence(summarize(outcome.paths))}. ${undo}`]);
   return failedPaths(outcome.paths).length > 0 ? 3 : 0;
 }
@@ -48,9 +62,16 @@ function listPaths({ out, cwd }: Context, { paths, movedHeads }: Preview): void 
   for (const planned of paths) {
     const action = planned.action !== 'gap' ? planned.action : planned.expected ? 'skip' : 'cannot';
     const reason = detailOf(planned);
-    out.emit({ action, ...pathFields(planned.path), reason }, [[action.padEnd(8), STYLES[planned.action]], displayPath(planned.path, cwd, planned.isFolder), [reason ? `  (${reason})` : '', 'dim']]);
+    out.emit({ action, ...pathFields(planned.path), reason }, [
+      [action.padEnd(8), STYLES[planned.action]],
+      displayPath(planned.path, cwd, planned.isFolder),
+      [reason ? `  (${reason})` : '', 'dim'],
+    ]);
   }
-  for (const root of movedHeads) out.emit({ headMoved: toNative(root) }, [`Git HEAD has moved in ${toNative(root)} since the snapshot. It stays where it is.`]);
+  for (const root of movedHeads)
+    out.emit({ headMoved: toNative(root) }, [
+      `Git HEAD has moved in ${toNative(root)} since the snapshot. It stays where it is.`,
+    ]);
 }
 
 const sentence = (text: string): string => text[0]!.toUpperCase() + text.slice(1);

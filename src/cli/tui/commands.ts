@@ -26,7 +26,10 @@ export function parseRewind(words: string[]): RewindCommand {
     const half = word === '--code' ? 'code' : word === '--conversation' ? 'conversation' : undefined;
     if (half && command.halves === 'both') command.halves = half;
     else if (/^\d+$/.test(word) && Number(word) > 0 && !command.count) command.count = Number(word);
-    else throw new CodexrError('usage', `/rewind does not understand "${word}"${half ? ' beside another mode' : ''}`, { hint: USAGE });
+    else
+      throw new CodexrError('usage', `/rewind does not understand "${word}"${half ? ' beside another mode' : ''}`, {
+        hint: USAGE,
+      });
   }
   return command;
 }

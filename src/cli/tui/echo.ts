@@ -25,7 +25,10 @@ export class Echo {
 
   sent({ name, bytes, text }: Key): void {
     if (name === 'report' || name === 'passive') return;
-    const typed = name === 'paste' ? bytes.replace(PASTE_START, '').replace(PASTE_END, '') : Buffer.from(text ?? '').toString('latin1');
+    const typed =
+      name === 'paste'
+        ? bytes.replace(PASTE_START, '').replace(PASTE_END, '')
+        : Buffer.from(text ?? '').toString('latin1');
     const isText = name === 'text' || name === 'paste';
     this.run = isText ? (this.run + typed).slice(-LONGEST_RUN) : '';
     this.last = { time: Date.now(), before: isText ? undefined : readComposer(this.display.mirror.screen)?.text };
@@ -41,7 +44,9 @@ export class Echo {
       const composer = readComposer(display.mirror.screen);
       // A menu takes keys without echoing them in a composer.
       if (!composer) return limit !== COMMAND_MS;
-      return tail ? squeeze(composer.text).includes(tail) || /\[(Pasted Content|Image #)/.test(composer.text) : composer.text !== last?.before;
+      return tail
+        ? squeeze(composer.text).includes(tail) || /\[(Pasted Content|Image #)/.test(composer.text)
+        : composer.text !== last?.before;
     };
     if (last && Date.now() < last.time + limit) await display.until(isShown, last.time + limit - Date.now());
     await display.until(() => true, TEXT_MS);

@@ -50,7 +50,8 @@ export class Router {
     if (!NAVIGATION.has(key.name)) this.session.ui.dismiss();
     if (key.name === 'ctrl-z' && process.platform !== 'win32') return () => this.host.suspend(key);
     // With text right behind it, it is part of a paste that the terminal did not bracket. Codex tells those by their timing, but for commands.
-    if ((key.name === 'enter' || key.name === 'tab') && (next?.name !== 'text' || this.echo.typed.startsWith('/'))) return () => this.submit(key);
+    if ((key.name === 'enter' || key.name === 'tab') && (next?.name !== 'text' || this.echo.typed.startsWith('/')))
+      return () => this.submit(key);
     this.echo.sent(key);
     return this.withholds(key) ? 'drop' : 'forward';
   }
@@ -62,11 +63,13 @@ export class Router {
     if (!composer && commandIn(typed)) this.refuse(typed.trim());
     this.release();
     const draft = composer?.text.trimEnd() ?? '';
-    const highlighted = composer && draft.startsWith('/') ? highlightedCommand(display.mirror.screen, composer) : undefined;
+    const highlighted =
+      composer && draft.startsWith('/') ? highlightedCommand(display.mirror.screen, composer) : undefined;
     const [completion, another] = completionsOf(draft);
     const meant = completion && !another && (!highlighted || completion === draft) ? completion : draft;
     const command = commandIn(meant);
-    if (composer && command && key.name === 'tab' && meant === completion) return session.tui.paste(`${meant.slice(draft.length)} `);
+    if (composer && command && key.name === 'tab' && meant === completion)
+      return session.tui.paste(`${meant.slice(draft.length)} `);
     if (composer && command) return this.runCommand(composer, command.name, command.words);
 
     const refusals = refusedDeletions(display.mirror.screen);
@@ -83,9 +86,13 @@ export class Router {
   private withholds(key: Key): boolean {
     if (key.name === 'report' || key.name === 'passive') return false;
     const { typed } = this.echo;
-    const mayBeOurs = key.name === 'text' && typed !== '' && (commandIn(typed) !== undefined || Object.keys(COMMANDS).some(name => name.startsWith(typed)));
+    const mayBeOurs =
+      key.name === 'text' &&
+      typed !== '' &&
+      (commandIn(typed) !== undefined || Object.keys(COMMANDS).some(name => name.startsWith(typed)));
     const { screen } = this.display.mirror;
-    if (mayBeOurs && this.session.tui.title.working && !screen.cursor.visible && showsDialog(screen)) return this.withheld.push(key) > 0;
+    if (mayBeOurs && this.session.tui.title.working && !screen.cursor.visible && showsDialog(screen))
+      return this.withheld.push(key) > 0;
     this.release();
     return false;
   }
@@ -93,9 +100,14 @@ export class Router {
   /** The Enter is dropped: anywhere but in the composer it could approve, rename or send something. */
   private refuse(command: string): never {
     this.withheld = [];
-    if (showsDialog(this.display.mirror.screen)) throw new CodexrError('usage', `Answer or close what Codex is asking first, then type ${command} again`);
+    if (showsDialog(this.display.mirror.screen))
+      throw new CodexrError('usage', `Answer or close what Codex is asking first, then type ${command} again`);
     const hint = 'Snapshots are still taken: use `codexr snapshots restore`, and see `codexr snapshots doctor`.';
-    throw new CodexrError('codex-unsupported', `${command} is unavailable, because codexr does not recognise this screen as Codex's composer`, { hint });
+    throw new CodexrError(
+      'codex-unsupported',
+      `${command} is unavailable, because codexr does not recognise this screen as Codex's composer`,
+      { hint },
+    );
   }
 
   private release(): void {
@@ -107,7 +119,8 @@ export class Router {
     if (!host.unavailable) session.threads.warm();
     await session.tui.eraseCommand(composer);
     if (host.unavailable) throw new CodexrError('codex-unsupported', host.unavailable);
-    if (composer.side) throw new CodexrError('usage', `${name} does not work in a side conversation`, { hint: 'Close it first.' });
+    if (composer.side)
+      throw new CodexrError('usage', `${name} does not work in a side conversation`, { hint: 'Close it first.' });
     // Codex shows its composer before it has opened the thread.
     await display.until(() => session.tui.title.thread, STARTUP_MS);
     if (name !== '/rewind' && words.length > 0) throw new CodexrError('usage', `${name} takes no arguments`);
@@ -151,7 +164,8 @@ export class Router {
   private async clearWayForDeletion(refusals: number): Promise<void> {
     const { engine, follower, threads, ui } = this.session;
     const branches = follower.current ? await engine.branchesInTheWay(follower.current.id) : [];
-    if (branches.length === 0 || !(await this.display.until(screen => refusedDeletions(screen) > refusals, REFUSAL_MS))) return;
+    if (branches.length === 0 || !(await this.display.until(screen => refusedDeletions(screen) > refusals, REFUSAL_MS)))
+      return;
     for (const branch of branches) await threads.delete(branch);
     ui.say('Branches that its rewinds had left behind were in the way. They are deleted now, so /delete will work.');
   }

@@ -76,7 +76,8 @@ export class ScreenUi implements Ui {
       display.coverUp();
       return new Promise<Result | undefined>(resolve => {
         let open = true;
-        const redraw = (): void => void (open && display.drawPanel(panel.render(terminalSize()), terminalSize(), transcriptRows));
+        const redraw = (): void =>
+          void (open && display.drawPanel(panel.render(terminalSize()), terminalSize(), transcriptRows));
         const finish = (result: Result | undefined): void => {
           [open, this.redrawPanel] = [false, undefined];
           release();
@@ -105,7 +106,10 @@ export class ScreenUi implements Ui {
     if (this.note) {
       const { message, tone } = this.note;
       const style = tone === 'busy' ? 'dim' : tone;
-      const lines = wrap(message, columns - 3, style).map((line, i): Line => [[i > 0 ? '  ' : tone === 'warning' ? '■ ' : '• ', style ?? 'accent'], ...line]);
+      const lines = wrap(message, columns - 3, style).map((line, i): Line => [
+        [i > 0 ? '  ' : tone === 'warning' ? '■ ' : '• ', style ?? 'accent'],
+        ...line,
+      ]);
       if (composer && composer.top - lines.length >= first) return { y: composer.top - lines.length, lines };
       return composer || tone === 'warning' ? { y: composer ? composer.bottom + 1 : first, lines } : undefined;
     }
@@ -120,7 +124,10 @@ export class ScreenUi implements Ui {
 
 function statusLines(rows: [string, string][], columns: number): Line[] {
   const lines = rows.flatMap(([label, value]) =>
-    wrap(value, columns - LABEL_COLUMNS - 3).map((line, i): Line => [[(label && i === 0 ? `${label}:` : '').padEnd(LABEL_COLUMNS), 'dim'], ...line]),
+    wrap(value, columns - LABEL_COLUMNS - 3).map((line, i): Line => [
+      [(label && i === 0 ? `${label}:` : '').padEnd(LABEL_COLUMNS), 'dim'],
+      ...line,
+    ]),
   );
   return [[], ...indent(lines), []];
 }

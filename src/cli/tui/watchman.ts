@@ -33,12 +33,18 @@ export class Watchman {
     // After /delete Codex moves on to another screen.
     const left = title.thread === before.thread ? undefined : follower.current;
     if (left && !fs.existsSync(left.path) && this.prepared.active) engine.freeDeleted().catch(this.warn);
-    if (title.thread && title.thread !== before.thread) follower.show(title.thread).then(() => this.start()).catch(this.warn);
+    if (title.thread && title.thread !== before.thread)
+      follower
+        .show(title.thread)
+        .then(() => this.start())
+        .catch(this.warn);
     else if (title.working && !before.working) this.submitted(true);
     else if (before.working && !title.working) {
       this.turnOver().catch(this.warn);
       // A side chat of an older Codex has no rollout to report its end.
-      const unsaved = follower.current ? undefined : [...follower.hooked].find(thread => thread.startsWith(title.thread ?? ' '));
+      const unsaved = follower.current
+        ? undefined
+        : [...follower.hooked].find(thread => thread.startsWith(title.thread ?? ' '));
       if (unsaved) void recorder.endAll({ thread: unsaved });
     }
   }
@@ -62,7 +68,9 @@ export class Watchman {
     const off = this.prepared.hooks.off ?? (this.hooksSilent ? 'Codex does not run the hooks' : undefined);
     return [
       ...(off ? [`${off}: ${WITHOUT_HOOKS}`] : []),
-      ...(this.session.tui.title.thread ? [] : ["Codex's title does not name the thread: only the files can be rewound"]),
+      ...(this.session.tui.title.thread
+        ? []
+        : ["Codex's title does not name the thread: only the files can be rewound"]),
     ];
   }
 
@@ -84,9 +92,12 @@ export class Watchman {
     const isHome = site.place.roots.some(root => root === '' || root === toBytePath(homedir()));
     const warnings = [
       ...(hooks.off !== undefined && hooks.failed ? [`${hooks.off}: ${WITHOUT_HOOKS}.`] : []),
-      ...(isHome && settings.enabled ? ['In the home folder or /, snapshots hold only what git tracks and what the agent names.'] : []),
+      ...(isHome && settings.enabled
+        ? ['In the home folder or /, snapshots hold only what git tracks and what the agent names.']
+        : []),
     ];
-    if (notices.length + warnings.length > 0) ui.say([...notices, ...warnings].join(' '), warnings.length > 0 ? 'warning' : undefined);
+    if (notices.length + warnings.length > 0)
+      ui.say([...notices, ...warnings].join(' '), warnings.length > 0 ? 'warning' : undefined);
     this.warming = true;
     await recorder.warm(site);
     this.warming = false;
@@ -101,7 +112,8 @@ export class Watchman {
     channel?.resume();
     const rollout = await follower.refresh();
     const prompt = rollout?.transcript.turns.at(-1)?.prompt;
-    if (!channel || wasPaused || this.hooksSilent || !prompt || prompt.isCommand || follower.hooked.has(rollout.id)) return;
+    if (!channel || wasPaused || this.hooksSilent || !prompt || prompt.isCommand || follower.hooked.has(rollout.id))
+      return;
     this.hooksSilent = true;
     ui.say(`Codex does not run codexr's hooks: ${WITHOUT_HOOKS}.`, 'warning');
   }
