@@ -31,7 +31,7 @@ export async function prepareLaunch(codex: Codex, args: Argument[]): Promise<Pre
   const version = codexVersion(codex);
   requireSupported(codex, version);
   const layout = layoutOf(home);
-  const launch: Launch = { codex, home, config, args: withoutOwnFlags(args) };
+  const launch: Launch = { codex: { ...codex, version }, home, config, args: withoutOwnFlags(args) };
 
   const notices: string[] = [];
   if (listFolder(layout.moves).length > 0) {

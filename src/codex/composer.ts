@@ -66,9 +66,9 @@ export function highlightedCommand(screen: Screen, composer: Composer): string |
   return rows.map(row => /^› (\/[\w-]+) {2}/.exec(row)?.[1]).findLast(Boolean);
 }
 
-/** How often the screen says that a fork kept `/delete` from deleting. */
+/** How often the screen says that `/delete` failed. */
 export function refusedDeletions({ rows }: Screen): number {
-  return rows.join(' ').split(/forked\s+history\s+still\s+references/).length - 1;
+  return rows.join(' ').split(/Failed to delete current thread/).length - 1;
 }
 
 export function backgroundCommands({ rows }: Screen): number {

@@ -6,6 +6,7 @@ import { PASTE_END, PASTE_START } from '../terminal/keys.js';
 import { parseArguments } from './arguments.js';
 import { backgroundCommands, readComposer, showsDialog, type Composer } from './composer.js';
 import { restartArguments, wouldChangeModel } from './launch.js';
+import { compareVersions } from './locate.js';
 import type { Rollout } from './rollout.js';
 import type { TitleState } from './title.js';
 import type { Prompt } from './transcript.js';
@@ -92,7 +93,7 @@ export class Tui {
   /** Puts a prompt into the composer, unsent, in such a way that Enter would send what was sent before. */
   async offer({ text, images, isCommand }: Prompt): Promise<void> {
     await this.emptyComposer();
-    const escaped = !isCommand && /^[/!]/.test(text) ? ` ${text}` : text;
+    const escaped = isCommand ? text : asPrompt(text, this.process.launch.codex.version);
     const unplaced = images.filter(path => fs.existsSync(path)).map(path => pathToFileURL(path).href);
     for (const [i, piece] of escaped.split(/\[Image #\d+\] ?/).entries()) {
       if (i > 0 && unplaced.length > 0) this.paste(unplaced.shift()!);
@@ -129,4 +130,10 @@ export class Tui {
   private type(keys: string): void {
     this.process.write(Buffer.from(keys));
   }
+}
+
+/** A leading space keeps a prompt from being taken for a command. An older Codex looks past it for `!`, and would run that. */
+function asPrompt(text: string, version: string | undefined): string {
+  if (/^\s*!/.test(text) && compareVersions(version ?? '0.0.0', '0.177.4') < 0) return `\\${text.trimStart()}`;
+  return /^[/!]/.test(text) ? ` ${text}` : text;
 }

@@ -5,9 +5,9 @@ import type { Size } from './pty.js';
 
 const require = createRequire(import.meta.url);
 
-const [CURSOR_VISIBLE, ALTERNATE_SCREEN, SYNCHRONIZED] = [25, 1049, 2026];
+const [CURSOR_VISIBLE, ALTERNATE_SCREEN, BRACKETED_PASTE, SYNCHRONIZED] = [25, 1049, 2004, 2026];
 // Mouse, focus and paste reports, and whatever else would confuse the shell if a dying program left it on.
-const MODES_TO_RESET = [SYNCHRONIZED, 1, 1000, 1002, 1003, 1004, 1006, 1007, 1015, 2004, 2031];
+const MODES_TO_RESET = [SYNCHRONIZED, 1, 1000, 1002, 1003, 1004, 1006, 1007, 1015, BRACKETED_PASTE, 2031];
 
 export interface Screen {
   rows: string[];
@@ -101,7 +101,9 @@ export class Mirror {
       .join('');
     const screen = this.alternate ? `${pop(this.keyboardDepth[1])}\x1b[?${ALTERNATE_SCREEN}l` : '';
     const reset = modes + screen + pop(this.keyboardDepth[0]) + (this.modes.has(CURSOR_VISIBLE) ? '' : '\x1b[?25h');
-    return reset && `${reset}\x1b[>4m\x1b[0m\x1b[0 q`;
+    // On the main screen the cursor may be in the middle of what was drawn, where the shell would write over it.
+    const below = this.alternate ? '' : `\x1b[${this.screen.rows.findLastIndex(Boolean) + 1}H\r\n`;
+    return reset && `${reset}\x1b[>4m\x1b[0m\x1b[0 q${this.modes.has(BRACKETED_PASTE) ? below : ''}`;
   }
 
   private cells(y: number, draw: (cell: Xterm.IBufferCell) => string, from = 0): string {

@@ -279,11 +279,12 @@ test('a prompt that starts with ! does not come back as a command', async () => 
   await world.run(['exec', '--skip-git-repo-check', '!touch ran']);
   const tui = await world.launch(['resume', threadOf(world.rollouts()[0])]);
   await rewind(tui);
-  expect(tui.draft).toBe(' !touch ran');
+  const { draft } = tui;
+  expect(draft).toMatch(/^[ \\]!touch ran$/);
   const over = world.nextTurnEnd(tui);
   tui.press(ENTER);
   await over;
-  expect([files.state(), lastMessage(world).at(-1).text.trim()]).toEqual([{}, '!touch ran']);
+  expect([files.state(), lastMessage(world).at(-1).text.trim()]).toEqual([{}, draft.trim()]);
 });
 
 test('a prompt comes back with its image', async () => {

@@ -3,9 +3,10 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import { constants } from 'node:os';
 import { dirname, join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { codexBin, codexrBin, makeScratch } from '../../scripts/offline/codex-home.ts';
 import { until } from '../../scripts/offline/terminal.ts';
+import { locateCodex } from '../../src/codex/locate.ts';
 import { findProgram } from '../../src/find-program.ts';
 import { scratchFolder, stateOf } from '../support/files.js';
 import { createWorld, ENTER, heldStep, jsonLines, quit, rewind, start } from '../support/world.js';
@@ -27,8 +28,10 @@ test('other subcommands pass through with their output and exit code, less our f
 });
 
 test.each(['SIGTERM', 'SIGINT', 'SIGHUP'])('%s reaches Codex, and codexr ends as Codex does', async signal => {
+  vi.stubEnv('CODEXR_CODEX_BIN', codexBin);
   const endings = [];
-  for (const program of [codexBin, codexrBin]) {
+  // The binary itself: an older npm wrapper exits with 0 after a signal.
+  for (const program of [locateCodex().program, codexrBin]) {
     const held = heldStep();
     const { world } = await createWorld({ script: () => [held.step] });
     const child = spawn(program, ['exec', '--skip-git-repo-check', 'wait'], {

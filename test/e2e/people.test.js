@@ -104,6 +104,7 @@ test('what a shell command or a patch names comes back, and what it only reads i
   await tui.enter('/status');
   await tui.see('Covered: 3 files');
   tui.press(ESCAPE);
+  await tui.until(() => !tui.text.includes('Covered'));
   await rewind(tui);
   expect([...Object.keys(seed), '../added.txt'].map(files.read)).toEqual([...Object.values(seed), undefined]);
 });

@@ -60,7 +60,7 @@ test('a 100 KB paste with a /rewind line in it is one intact draft', async () =>
 test('twenty cancelled pickers leave the screen as it was, and split characters arrive whole', async () => {
   const { world, tui } = await start({ config: { tui: { show_tooltips: false } } });
   await world.turn(tui, 'run touch a');
-  await tui.see('Scratch work');
+  await tui.see(/\d\d:\d\d.*Scratch work/);
   const cells = () =>
     Array.from({ length: 40 }, (_, y) =>
       Array.from({ length: 100 }, (_, x) =>

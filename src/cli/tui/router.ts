@@ -140,14 +140,17 @@ export class Router {
     const { screen } = this.display.mirror;
     // A text field that is neither a composer nor a dialog we know may be a newer Codex's composer.
     const unfamiliar = !composer && screen.cursor.visible && !showsDialog(screen);
-    const isShell = draft.startsWith('!');
+    const isShell = draft.trimStart().startsWith('!');
     const isWork = draft.trim() !== '' && (!/^\/[\w-]*( |$)/.test(draft) || STARTS_WORK.test(draft));
     const site = await follower.site();
     const hooked = !isShell && site.thread !== undefined && follower.hooked.has(site.thread);
     const running = tui.title.working ? follower.current?.transcript.running : undefined;
     if (!(isWork || unfamiliar) || (tui.title.working && !isShell) || (key.name === 'tab' && hooked)) return true;
 
-    const work = { ...(isShell ? follower.workOf('shell', draft.slice(1).replaceAll('\n', ' ')) : {}), label: draft };
+    const work = {
+      ...(isShell ? follower.workOf('shell', draft.trimStart().slice(1).replaceAll('\n', ' ')) : {}),
+      label: draft,
+    };
     const saving = running ? recorder.beforeTool(site, running.id, work) : recorder.beforeSubmit(site, work, !hooked);
     try {
       return await new Promise<boolean>((resolve, reject) => {
