@@ -5,19 +5,18 @@ import { explain } from '../errors.js';
 import { Follower } from '../rewind/follower.js';
 import { Recorder } from '../rewind/recorder.js';
 import { Service } from '../rewind/service.js';
-import { WITHOUT_HOOKS } from '../rewind/status.js';
 import { describeRecovery } from '../rewind/wording.js';
 import type { Exit } from '../terminal/pty.js';
 import { passThrough } from './pass-through.js';
-import { prepareLaunch } from './prepare.js';
+import { launchWarnings, prepareLaunch } from './prepare.js';
 import { complain, notify } from './report.js';
 
 /** `codex exec` with snapshots. Codex keeps the stdio, and with no keys to serve the engine shares this thread. */
 export async function runExec(codex: Codex, args: Argument[]): Promise<Exit> {
-  const { launch, settings, hooks, active, notices } = await prepareLaunch(codex, args);
+  const prepared = await prepareLaunch(codex, args);
+  const { launch, settings, hooks, active, notices } = prepared;
   notices.forEach(notify);
   if (!active) return passThrough(codex, rawOf(launch.args));
-  if (hooks.off !== undefined && settings.enabled) notify(`${hooks.off}: ${WITHOUT_HOOKS}.`);
 
   const engine = new Service(
     { ...settings.engine, watch: true },
@@ -35,6 +34,7 @@ export async function runExec(codex: Codex, args: Argument[]): Promise<Exit> {
   try {
     // Before Codex starts, since a hook may be silenced by settings that only Codex sees.
     const site = await follower.site();
+    launchWarnings(prepared, site.place.roots).forEach(notify);
     if (!(await recorder.beforeSubmit(site, { label: positionalsOf(args).slice(1).at(-1)?.value }, true)))
       return { code: 1 };
     const exit = await passThrough(codex, commandLine(launch.args, hooks.flags));

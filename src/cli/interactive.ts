@@ -15,7 +15,10 @@ export async function runInteractive(codex: Codex, args: Argument[]): Promise<Ex
     // A prompt on the command line meets no Enter. Without hooks, its snapshot has to come before Codex does.
     const prompt = prepared.active && !hooks.channel ? promptArgument(launch.args) : undefined;
     if (prompt === undefined) child.start();
-    for (const signal of ENDING_SIGNALS) process.on(signal, () => void child.stop(signal));
+    const forward = (signal: NodeJS.Signals): void => void child.stop(signal);
+    for (const signal of ENDING_SIGNALS) process.on(signal, forward);
+    // What is left to do after Codex can be interrupted. SIGHUP comes more than once as a terminal closes.
+    void child.exited.then(() => process.off('SIGINT', forward));
     const [{ attach }] = await Promise.all([import('./tui/attach.js'), enterRawMode()]);
     return await attach(prepared, child, prompt);
   } finally {

@@ -5,8 +5,10 @@ import { setUpHooks, type Hooks } from '../codex/hooks.js';
 import { isRemote, launchRoots, type Launch } from '../codex/launch.js';
 import { codexVersion, requireSupported, type Codex } from '../codex/locate.js';
 import { CodexrError } from '../errors.js';
+import { WITHOUT_HOOKS } from '../rewind/wording.js';
 import { listFolder } from '../store/disk.js';
 import { layoutOf, type Layout } from '../store/layout.js';
+import { toBytePath, type BytePath } from '../store/paths.js';
 import { readSettings, withoutOwnFlags, type Settings } from './settings.js';
 
 export interface Prepared {
@@ -57,4 +59,15 @@ export async function prepareLaunch(codex: Codex, args: Argument[]): Promise<Pre
     ? await setUpHooks(codex, version, layout, config, launch.args)
     : { flags: [], off: 'snapshots are off' };
   return { launch, layout, settings, hooks, active, notices };
+}
+
+/** What this launch will not protect, though the user did not ask for that. */
+export function launchWarnings({ hooks, settings }: Prepared, roots: BytePath[]): string[] {
+  const isHome = roots.some(root => root === '' || root === toBytePath(settings.engine.home));
+  return [
+    ...(hooks.off !== undefined && hooks.failed ? [`${hooks.off}: ${WITHOUT_HOOKS}.`] : []),
+    ...(isHome && settings.enabled
+      ? ['In the home folder or /, snapshots hold only what git tracks and what the agent names.']
+      : []),
+  ];
 }

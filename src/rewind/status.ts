@@ -1,13 +1,11 @@
 import { canonical } from '../workspace/expand.js';
 import { conversationOf, type Session } from './session.js';
-import { count, describeLeftOut, formatSize } from './wording.js';
+import { count, describeLeftOut, formatSize, WITHOUT_HOOKS } from './wording.js';
 
-export const WITHOUT_HOOKS = 'no steps, no paths outside the scope, and no barrier for queued prompts or goal turns';
-
-/** Label and value. `limits` says what this launch cannot do. */
+/** Label and value. `hooksOff` says why this launch has no hooks. */
 export async function statusRows(
-  { engine, follower, recorder }: Session,
-  limits: string[],
+  { engine, follower, recorder, tui }: Session,
+  hooksOff: string | undefined,
 ): Promise<[string, string][]> {
   const conversation = await follower.refresh();
   const site = await follower.site();
@@ -17,6 +15,10 @@ export async function statusRows(
     on ? await engine.warm(site.place) : undefined,
   );
   const leftOut = coverage ? describeLeftOut(coverage, canonical(site.place.roots[0]!), 3) : [];
+  const limits = [
+    ...(hooksOff ? [`${hooksOff}: ${WITHOUT_HOOKS}`] : []),
+    ...(tui.title.thread ? [] : ["Codex's title does not name the thread: only the files can be rewound"]),
+  ];
   return [
     ['File snapshots', on ? 'on' : 'off; /rewind moves the conversation only'],
     ['Stored', `${count(snapshots, 'snapshot')} in this conversation, ${formatSize(bytesOnDisk)} on disk in all`],

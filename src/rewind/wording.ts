@@ -22,6 +22,8 @@ export const OBSTACLES: Record<Obstacle, string> = {
   'changed-meanwhile': 'changed during the restore',
 };
 
+export const WITHOUT_HOOKS = 'no steps, no paths outside the scope, and no barrier for queued prompts or goal turns';
+
 export const AUTHORS: Record<Author, string | undefined> = {
   turns: undefined,
   outside: 'changed outside this conversation',

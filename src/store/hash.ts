@@ -11,7 +11,7 @@ export const HASH_LENGTH: number = HASH_BYTES * 2;
 
 const hasher = new Blake3Hasher();
 
-export function hashOf(bytes: Uint8Array): Hash {
+export function hashOf(bytes: Buffer): Hash {
   hasher.reset();
   hasher.update(bytes);
   return hasher.digest('hex').slice(0, HASH_LENGTH);

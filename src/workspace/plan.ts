@@ -6,6 +6,7 @@ import {
   type Entry,
   type FolderEntry,
   type Reason,
+  type UnknownEntry,
 } from '../store/entry.js';
 import type { Hash } from '../store/hash.js';
 import { isWithin, nameOf, type BytePath } from '../store/paths.js';
@@ -39,7 +40,8 @@ export interface Facts {
   /** Without it, every change is restored. */
   authorOf?: (path: BytePath) => Author;
   ignores(path: BytePath, isFolder: boolean): boolean;
-  stampOnDisk(path: BytePath): string | undefined;
+  /** Whether a path that the target did not save is still what it was then. */
+  isUnchanged(path: BytePath, then: UnknownEntry): boolean;
   /** The tree of a folder that holds nothing, or of one that was never listed. */
   emptyTree(rest: string): Hash;
 }
@@ -150,13 +152,7 @@ export function planRestore(
     if (reasons.includes('ignored') || !isSelected(path) || facts.ignores(path, after.kind === 'folder')) return;
     if (isSaved(after)) return reportGap(change, reason === 'outside' ? 'blocked' : reason);
     if (reasons.includes('outside') || reasons.includes('codex-home')) return;
-    if (
-      after.kind === 'unknown' &&
-      before.kind !== 'absent' &&
-      after.stamp === facts.stampOnDisk(path) &&
-      (after.stamp || BY_DESIGN.has(reason))
-    )
-      return;
+    if (after.kind === 'unknown' && facts.isUnchanged(path, after)) return;
     // Tools leave caches behind all the time, and nothing is lost by their staying.
     if (reason === 'dependency' && after.kind === 'absent') return;
     if (!BY_DESIGN.has(reason) || only?.includes(path)) return reportGap(change, reason);

@@ -1,5 +1,5 @@
 import { CodexrError } from '../errors.js';
-import { OUTSIDE_SPEC, toSpec } from '../store/entry.js';
+import { OUTSIDE_SPEC, toSpec, type UnknownEntry } from '../store/entry.js';
 import type { Hash } from '../store/hash.js';
 import { toNative, type BytePath } from '../store/paths.js';
 import { newId, type Restore, type Snapshot } from '../store/records.js';
@@ -13,7 +13,7 @@ import { belongsTo, overlap, type Conversation } from './lineage.js';
 import { withOverlaps } from './overlaps.js';
 import { planRestore, type Choices, type Facts, type PlannedPath } from './plan.js';
 import type { Scanner } from './scanner.js';
-import { stampOf, statOf } from './scope.js';
+import { BY_DESIGN, stampOf, statOf } from './scope.js';
 import type { Workspace } from './workspace.js';
 
 export interface RestoreRequest extends Choices {
@@ -84,7 +84,7 @@ export async function prepareRestore(store: Store, workspace: Workspace, request
   const facts: Facts = {
     authorOf: history && withOverlaps(trees, history, chain, others, before),
     ignores: (path, isFolder) => rules.ignores(path, isFolder),
-    stampOnDisk: path => (stat => stat && stampOf(stat))(statOf(path)),
+    isUnchanged: (path, then) => isUnchanged(path, then, target.time),
     emptyTree: rest => trees.write(rest, [], () => rest),
   };
   const goal = history?.target ?? target.tree;
@@ -118,6 +118,14 @@ export async function prepareRestore(store: Store, workspace: Workspace, request
     target: goal,
     changes: changesBetween(store, before, after),
   };
+}
+
+/** Of a folder that is left out by design, only its being there is known. */
+function isUnchanged(path: BytePath, { reason, stamp }: UnknownEntry, since: number): boolean {
+  const stat = statOf(path);
+  if (!stat) return false;
+  if (stamp) return stamp === stampOf(stat);
+  return BY_DESIGN.has(reason) ? stampOf(stat) === undefined : stat.ctimeMs < since;
 }
 
 /** Plans, checks, saves the present state, and then restores. */

@@ -80,6 +80,8 @@ export class Scan {
       }
       for (const name of stale) if (!present.has(name)) stale.delete(name);
     }
+    // Where not every name is recorded, a pinned one has to be recorded as absent.
+    if (folder.forgottenAt) for (const name of this.classifier.pins.namesIn(folder.path) ?? []) stale.add(name);
     deep ||= [...stale].some(isRuleFile);
     for (const name of deep ? new Set([...items.keys(), ...stale]) : stale) this.look(folder, name, deep);
   }
@@ -133,7 +135,8 @@ export class Scan {
     const unchanged = known !== undefined && model.stamps.matches(known.slot, stat);
     if (unchanged && tracked) return;
     // What the budget once turned away comes in only when it changes. Otherwise each capture would admit as much again.
-    const turnedAway = known ? unchanged && known.spec.startsWith('u over-budget') : stat.ctimeMs < parent.forgottenAt;
+    const forgotten = stat.ctimeMs < parent.forgottenAt && parent.forgottenAt < this.started;
+    const turnedAway = known ? unchanged && known.spec.startsWith('u over-budget') : forgotten;
     if (verdict === 'budget' && turnedAway && !inGit(path, parent.context)) return;
 
     const item = model.item(parent, name, path);
@@ -193,7 +196,7 @@ export class Scan {
   /** Records an entry that holds nothing. Its stamp is not trusted, so the next sweep tries it again. */
   private settle(parent: Folder, name: string, path: BytePath, entry: Entry): void {
     const { model } = this;
-    if (entry.kind === 'absent' && parent.context.listed) return model.remove(parent, name);
+    if (entry.kind === 'absent' && parent.context.listed && !parent.forgottenAt) return model.remove(parent, name);
     const item = model.item(parent, name, path);
     model.leave(item);
     model.stamps.distrust(item.slot);

@@ -271,3 +271,25 @@ test.each([[undefined], [['app-name', 'project-name']]])(
     expect(titles[1]).toBe(titles[0]);
   },
 );
+
+test('a question that is open when Codex ends does not keep codexr alive', async () => {
+  const { world, tui } = await start();
+  await world.turn(tui, 'hello');
+  fs.writeFileSync(`${world.home}/file_snapshots/codexr/format`, 'codexr-store 99\n');
+  await tui.enter('another');
+  await tui.see('No snapshot could be taken');
+  process.kill(codexUnder(tui.child.pid), 'SIGKILL');
+  expect(await tui.until(() => tui.exit)).toMatchObject({ signal: 9 });
+});
+
+test('a prompt waits for a long first capture with progress, and Esc gives it back', async () => {
+  const { world, files } = await createWorld();
+  files.sh('git init -q; touch $(seq 400); git add .; truncate -s 20M $(seq 400)');
+  const tui = await world.launch();
+  await tui.enter('run rm 1');
+  await tui.see(/Taking a snapshot first .*Saving files: \d+ of 400/);
+  tui.press(ESCAPE);
+  await tui.until(() => !tui.text.includes('Taking a snapshot'));
+  expect([tui.draft, world.model.requests]).toEqual(['run rm 1', []]);
+  await tui.close('SIGKILL');
+});

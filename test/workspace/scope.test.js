@@ -12,6 +12,10 @@ async function verdicts(bench, names) {
   return Object.fromEntries(entries.map(([name, entry]) => [name, entry.reason ?? entry.kind]));
 }
 
+async function savedAmong(bench, id) {
+  for (const name of fs.readdirSync(bench.files.root)) if ((await bench.entry(id, name)).kind === 'file') return name;
+}
+
 async function expectVerdicts(bench, expected) {
   expect(await verdicts(bench, Object.keys(expected))).toEqual(expected);
 }
@@ -97,8 +101,9 @@ test('beyond the names that it records, a folder is incomplete and licenses no d
   const bench = setUp({ limits: { files: 5, namedOverBudget: 3 } });
   bench.files.sh('for i in $(seq 40); do echo $i > f$i; done; sleep 0.03');
   const id = await bench.capture();
-  bench.files.sh('for i in $(seq 40); do echo edited > f$i; done; echo > new');
-  await bench.restore(id);
+  bench.files.sh('for i in $(seq 40); do echo edited > f$i; done; sleep 0.03; echo > new');
+  bench.files.sh(`rm ${await savedAmong(bench, id)}`);
+  expect((await bench.restore(id)).new).toBe('gap: over-budget');
   expect(fs.readdirSync(bench.files.root)).toHaveLength(41);
   expect(bench.files.sh('grep -L edited f* | wc -l').trim()).toBe('5');
 });

@@ -15,9 +15,15 @@ const squeeze = (text: string): string => text.replace(/[\s\p{Cc}]/gu, '');
 export class Echo {
   /** The bytes of text typed or pasted since the last key of another kind. */
   private run = '';
+  private beganInComposer = false;
   private last: { time: number; before: string | undefined } | undefined;
 
   constructor(private readonly display: Display) {}
+
+  /** The text typed so far went into a composer, so an Enter is meant for that, whatever the screen shows now. */
+  get inComposer(): boolean {
+    return this.run !== '' && this.beganInComposer;
+  }
 
   get typed(): string {
     return Buffer.from(this.run, 'latin1').toString();
@@ -30,8 +36,10 @@ export class Echo {
         ? bytes.replace(PASTE_START, '').replace(PASTE_END, '')
         : Buffer.from(text ?? '').toString('latin1');
     const isText = name === 'text' || name === 'paste';
+    const composer = isText && this.run ? undefined : readComposer(this.display.mirror.screen);
+    if (!this.run) this.beganInComposer = composer !== undefined;
     this.run = isText ? (this.run + typed).slice(-LONGEST_RUN) : '';
-    this.last = { time: Date.now(), before: isText ? undefined : readComposer(this.display.mirror.screen)?.text };
+    this.last = { time: Date.now(), before: composer?.text };
   }
 
   /** The composer once it shows every key sent so far. */
@@ -43,7 +51,7 @@ export class Echo {
     const isShown = (): boolean => {
       const composer = readComposer(display.mirror.screen);
       // A menu takes keys without echoing them in a composer.
-      if (!composer) return limit !== COMMAND_MS;
+      if (!composer) return limit !== COMMAND_MS && !this.inComposer;
       return tail
         ? squeeze(composer.text).includes(tail) || /\[(Pasted Content|Image #)/.test(composer.text)
         : composer.text !== last?.before;

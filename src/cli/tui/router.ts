@@ -7,31 +7,29 @@ import { statusRows } from '../../rewind/status.js';
 import type { Display } from '../../terminal/display.js';
 import type { Keyboard, Route } from '../../terminal/keyboard.js';
 import type { Key } from '../../terminal/keys.js';
-import { isCancel } from '../../terminal/panel.js';
+import type { Barrier } from './barrier.js';
 import { commandIn, COMMANDS, completionsOf, parseRewind } from './commands.js';
 import { Echo } from './echo.js';
+import type { Lifecycle } from './lifecycle.js';
 import type { ScreenUi } from './screen-ui.js';
 
-// Codex's commands that start a turn.
-const STARTS_WORK = /^\/(init|review|goal|plan|side|btw)\b/;
 const STARTUP_MS = 3000;
 const REFUSAL_MS = 1500;
 const NAVIGATION = new Set(['left', 'right', 'up', 'down', 'passive', 'report']);
 
 export interface RouterHost {
+  display: Display;
+  keyboard: Keyboard;
+  barrier: Barrier;
+  lifecycle: Lifecycle;
+  /** Codex runs the conversation on another machine. */
+  remote: boolean;
   send(key: Key): void;
   suspend(key: Key): Promise<void>;
-  /** A key has gone to Codex that may make a rollout appear or change. */
-  submitted(inComposer: boolean): void;
-  limits(): string[];
-  /** Why /rewind and /redo cannot work in this launch, if they cannot. */
-  unavailable?: string;
 }
 
 /** Decides what each key means. When unsure, it goes to Codex. */
 export class Router {
-  /** An Enter is being held for a snapshot. */
-  waiting = false;
   /** The last Enter ran `/delete`, so the next one answers its dialog. */
   private deleting = false;
   private withheld: Key[] = [];
@@ -39,11 +37,9 @@ export class Router {
 
   constructor(
     private readonly session: Session & { ui: ScreenUi },
-    private readonly display: Display,
-    private readonly keyboard: Keyboard,
     private readonly host: RouterHost,
   ) {
-    this.echo = new Echo(display);
+    this.echo = new Echo(host.display);
   }
 
   route(key: Key, next: Key | undefined): Route {
@@ -57,10 +53,15 @@ export class Router {
   }
 
   private async submit(key: Key): Promise<void> {
-    const { session, display } = this;
-    const typed = this.echo.typed;
+    const { session } = this;
+    const { display, barrier, lifecycle } = this.host;
+    const { typed, inComposer } = this.echo;
     const composer = await this.echo.composer();
-    if (!composer && commandIn(typed)) this.refuse(typed.trim());
+    const inDialog = !composer && showsDialog(display.mirror.screen);
+    // Until a composer has been seen, a strange text field may be a newer Codex's. After that it is more likely an editor.
+    const strange = display.mirror.screen.cursor.visible && !lifecycle.hasSeenComposer;
+    const unfamiliar = !composer && !inDialog && (strange || inComposer);
+    if ((inDialog || unfamiliar) && commandIn(typed)) this.refuse(typed.trim(), inDialog);
     this.release();
     const draft = composer?.text.trimEnd() ?? '';
     const highlighted =
@@ -73,13 +74,16 @@ export class Router {
     if (composer && command) return this.runCommand(composer, command.name, command.words);
 
     const refusals = refusedDeletions(display.mirror.screen);
-    if (!(await this.passBarrier(key, composer, highlighted && !draft.includes(' ') ? highlighted : draft))) return;
+    const submitted = highlighted && !draft.includes(' ') ? highlighted : draft;
+    // The keys know better than the screen where Codex has not drawn them yet, or shows a long paste as a label.
+    const unseen = composer && (draft === '' || (typed.startsWith('!') && draft.includes('[Pasted Content')));
+    if (!(await barrier.pass(key, unfamiliar ? typed || undefined : unseen ? typed : submitted))) return;
     this.echo.sent(key);
     this.host.send(key);
-    this.host.submitted(composer !== undefined);
-    if (key.name === 'enter' && (highlighted ?? draft) === '/status') this.showStatus();
-    if (this.deleting && !composer) this.keyboard.hold(() => this.clearWayForDeletion(refusals));
-    this.deleting = (highlighted ?? draft) === '/delete';
+    lifecycle.submitted(composer !== undefined);
+    if (key.name === 'enter' && submitted === '/status') this.showStatus();
+    if (this.deleting && !composer) this.host.keyboard.hold(() => this.clearWayForDeletion(refusals));
+    this.deleting = submitted === '/delete';
   }
 
   /** In an approval each letter is an answer, so what may become one of our commands does not go there yet. */
@@ -90,7 +94,7 @@ export class Router {
       key.name === 'text' &&
       typed !== '' &&
       (commandIn(typed) !== undefined || Object.keys(COMMANDS).some(name => name.startsWith(typed)));
-    const { screen } = this.display.mirror;
+    const { screen } = this.host.display.mirror;
     if (mayBeOurs && this.session.tui.title.working && !screen.cursor.visible && showsDialog(screen))
       return this.withheld.push(key) > 0;
     this.release();
@@ -98,9 +102,9 @@ export class Router {
   }
 
   /** The Enter is dropped: anywhere but in the composer it could approve, rename or send something. */
-  private refuse(command: string): never {
+  private refuse(command: string, inDialog: boolean): never {
     this.withheld = [];
-    if (showsDialog(this.display.mirror.screen))
+    if (inDialog)
       throw new CodexrError('usage', `Answer or close what Codex is asking first, then type ${command} again`);
     const hint = 'Snapshots are still taken: use `codexr snapshots restore`, and see `codexr snapshots doctor`.';
     throw new CodexrError(
@@ -115,10 +119,14 @@ export class Router {
   }
 
   private async runCommand(composer: Composer, name: string, words: string[]): Promise<void> {
-    const { session, keyboard, display, host } = this;
-    if (!host.unavailable) session.threads.warm();
+    const { session, host } = this;
+    const { keyboard, display } = host;
+    if (!host.remote) session.threads.warm();
     await session.tui.eraseCommand(composer);
-    if (host.unavailable) throw new CodexrError('codex-unsupported', host.unavailable);
+    if (host.remote) {
+      const hint = 'Press Esc twice to go back in the conversation only.';
+      throw new CodexrError('codex-unsupported', 'This conversation runs elsewhere, so it has no snapshots', { hint });
+    }
     if (composer.side)
       throw new CodexrError('usage', `${name} does not work in a side conversation`, { hint: 'Close it first.' });
     // Codex shows its composer before it has opened the thread.
@@ -134,47 +142,20 @@ export class Router {
     }
   }
 
-  /** Holds the key until the workspace is saved, if it may start work. False if the key is to be dropped. */
-  private async passBarrier(key: Key, composer: Composer | undefined, draft: string): Promise<boolean> {
-    const { follower, recorder, tui, ui } = this.session;
-    const { screen } = this.display.mirror;
-    // A text field that is neither a composer nor a dialog we know may be a newer Codex's composer.
-    const unfamiliar = !composer && screen.cursor.visible && !showsDialog(screen);
-    const isShell = draft.trimStart().startsWith('!');
-    const isWork = draft.trim() !== '' && (!/^\/[\w-]*( |$)/.test(draft) || STARTS_WORK.test(draft));
-    const site = await follower.site();
-    const hooked = !isShell && site.thread !== undefined && follower.hooked.has(site.thread);
-    const running = tui.title.working ? follower.current?.transcript.running : undefined;
-    if (!(isWork || unfamiliar) || (tui.title.working && !isShell) || (key.name === 'tab' && hooked)) return true;
-
-    const work = {
-      ...(isShell ? follower.workOf('shell', draft.trimStart().slice(1).replaceAll('\n', ' ')) : {}),
-      label: draft,
-    };
-    const saving = running ? recorder.beforeTool(site, running.id, work) : recorder.beforeSubmit(site, work, !hooked);
-    try {
-      return await new Promise<boolean>((resolve, reject) => {
-        this.keyboard.intercept = held => isCancel(held) && (resolve(false), true);
-        this.waiting = true;
-        saving.then(resolve, reject);
-      });
-    } finally {
-      [this.keyboard.intercept, this.waiting] = [undefined, false];
-      ui.dismiss('busy');
-    }
-  }
-
   private async clearWayForDeletion(refusals: number): Promise<void> {
     const { engine, follower, threads, ui } = this.session;
     const branches = follower.current ? await engine.branchesInTheWay(follower.current.id) : [];
-    if (branches.length === 0 || !(await this.display.until(screen => refusedDeletions(screen) > refusals, REFUSAL_MS)))
+    if (
+      branches.length === 0 ||
+      !(await this.host.display.until(screen => refusedDeletions(screen) > refusals, REFUSAL_MS))
+    )
       return;
     for (const branch of branches) await threads.delete(branch);
     ui.say('Branches that its rewinds had left behind were in the way. They are deleted now, so /delete will work.');
   }
 
   private showStatus(): void {
-    const { session, keyboard, host } = this;
-    keyboard.hold(async () => session.ui.showStatus(await statusRows(session, host.limits())));
+    const { session, host } = this;
+    host.keyboard.hold(async () => session.ui.showStatus(await statusRows(session, host.barrier.hooksOff)));
   }
 }

@@ -1,4 +1,5 @@
 import { readComposer } from '../../codex/composer.js';
+import { explain } from '../../errors.js';
 import type { Ui } from '../../rewind/session.js';
 import { createSerial } from '../../serial.js';
 import { dialog, type Question } from '../../terminal/dialog.js';
@@ -6,12 +7,13 @@ import type { Display, Overlay } from '../../terminal/display.js';
 import type { Keyboard } from '../../terminal/keyboard.js';
 import { indent, wrap } from '../../terminal/layout.js';
 import type { Screen } from '../../terminal/mirror.js';
-import type { PanelFactory } from '../../terminal/panel.js';
+import type { PanelFactory, PanelHost } from '../../terminal/panel.js';
 import type { Halves, Picked, PickerSource } from '../../terminal/picker-model.js';
 import { picker } from '../../terminal/picker.js';
 import type { Size } from '../../terminal/pty.js';
 import type { Line } from '../../terminal/text.js';
 import { terminalSize } from '../../terminal/tty.js';
+import { complain } from '../report.js';
 import { COMMANDS, completionsOf } from './commands.js';
 
 const FRAME_PATIENCE_MS = 500;
@@ -21,7 +23,8 @@ const LABEL_COLUMNS = 17;
 export class ScreenUi implements Ui {
   private note: { message: string; tone?: 'warning' | 'busy' } | undefined;
   private status: [string, string][] | undefined;
-  private redrawPanel: (() => void) | undefined;
+  private panel: PanelHost<never> | undefined;
+  private closed = false;
   private readonly panels = createSerial();
 
   constructor(
@@ -45,6 +48,19 @@ export class ScreenUi implements Ui {
     this.display.refreshOverlay();
   }
 
+  warn(error: unknown): void {
+    if (this.closed) complain(error);
+    else this.say(explain(error), 'warning');
+  }
+
+  /** Codex has ended: every question is cancelled, and the terminal goes back to the shell. */
+  async close(): Promise<void> {
+    this.closed = true;
+    this.panel?.finish(undefined);
+    this.display.setOverlay(undefined);
+    await this.display.reset();
+  }
+
   showStatus(rows: [string, string][]): void {
     this.status = rows;
     this.display.refreshOverlay();
@@ -60,7 +76,8 @@ export class ScreenUi implements Ui {
 
   /** Codex learns of a new size only once a panel is closed: its answer to a resize cannot wait. */
   resized(): void {
-    if (this.redrawPanel) return this.redrawPanel();
+    if (this.closed) return;
+    if (this.panel) return this.panel.redraw();
     const [size, { mirror }] = [terminalSize(), this.display];
     if (size.columns === mirror.size.columns && size.rows === mirror.size.rows) return;
     this.display.resize(size);
@@ -71,6 +88,7 @@ export class ScreenUi implements Ui {
     return this.panels(async () => {
       const { display, keyboard } = this;
       await display.until(() => true, FRAME_PATIENCE_MS);
+      if (this.closed) return undefined;
       const { screen } = display.mirror;
       const transcriptRows = screen.rows.slice(0, readComposer(screen)?.top).findLastIndex(Boolean) + 1;
       display.coverUp();
@@ -79,7 +97,7 @@ export class ScreenUi implements Ui {
         const redraw = (): void =>
           void (open && display.drawPanel(panel.render(terminalSize()), terminalSize(), transcriptRows));
         const finish = (result: Result | undefined): void => {
-          [open, this.redrawPanel] = [false, undefined];
+          [open, this.panel] = [false, undefined];
           release();
           display.uncover();
           this.resized();
@@ -92,7 +110,7 @@ export class ScreenUi implements Ui {
           panel.press(key);
           redraw();
         });
-        this.redrawPanel = redraw;
+        this.panel = { finish, redraw };
         redraw();
       });
     });

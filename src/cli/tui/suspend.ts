@@ -15,7 +15,10 @@ export class Suspension {
   private held: Buffer[] | undefined;
   private reachedGap: ((reached: true) => void) | undefined;
 
-  constructor(private readonly show: (bytes: Buffer) => void) {}
+  constructor(
+    private readonly show: (bytes: Buffer) => void,
+    private readonly stop: () => Promise<void>,
+  ) {}
 
   output(bytes: Buffer): void {
     if (this.held) return void this.held.push(bytes);
@@ -32,13 +35,13 @@ export class Suspension {
     this.reachedGap?.(true);
   }
 
-  async run(pressKey: () => void, stop: () => Promise<void>): Promise<void> {
+  async run(pressKey: () => void): Promise<void> {
     this.seen = '';
     pressKey();
     const reached = await Promise.race([new Promise<true>(resolve => (this.reachedGap = resolve)), sleep(PATIENCE_MS)]);
     [this.seen, this.held] = [undefined, this.held ?? []];
     try {
-      if (reached) await stop();
+      if (reached) await this.stop();
     } finally {
       const { held } = this;
       this.held = undefined;

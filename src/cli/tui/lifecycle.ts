@@ -1,0 +1,102 @@
+import fs from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { TitleState } from '../../codex/title.js';
+import type { Session } from '../../rewind/session.js';
+import { launchWarnings, type Prepared } from '../prepare.js';
+import type { Barrier } from './barrier.js';
+import type { ScreenUi } from './screen-ui.js';
+
+// Nothing announces a new rollout, so after a key that may have made one it is looked for, ever more slowly.
+const LOOK_AFTER_MS = [10, 20, 40, 80, 150, 300, 600, 1200, 2400];
+const TITLE_PATIENCE_MS = 3000;
+
+/** Keeps the follower and the engine in step with what Codex shows, from its start to its end. */
+export class Lifecycle {
+  private engine: 'idle' | 'warming' | 'warm' = 'idle';
+  private fallback: NodeJS.Timeout | undefined;
+  private looks = 0;
+
+  constructor(
+    private readonly session: Session & { ui: ScreenUi },
+    private readonly prepared: Prepared,
+    private readonly barrier: Barrier,
+  ) {}
+
+  get hasSeenComposer(): boolean {
+    return this.fallback !== undefined;
+  }
+
+  titleChanged(title: TitleState): void {
+    const before = this.session.tui.title;
+    this.session.tui.title = title;
+    if (title.thread !== before.thread) this.run(this.switched(title.thread));
+    else if (title.working && !before.working) this.submitted(true);
+    else if (before.working && !title.working) this.run(this.turnOver(title.thread));
+  }
+
+  /** The engine starts even under a Codex whose title never names a thread. */
+  composerSeen(): void {
+    this.fallback ??= setTimeout(() => this.run(this.start()), TITLE_PATIENCE_MS).unref();
+  }
+
+  /** A key has gone to Codex that may make a rollout appear, or Esc-Esc replace one. */
+  submitted(inComposer: boolean): void {
+    if (!inComposer || !this.session.follower.current) this.run(this.look(++this.looks));
+  }
+
+  /** Codex has ended. A first capture that no turn needed is not waited for. */
+  async finish(): Promise<void> {
+    const { engine, follower, recorder } = this.session;
+    if (!this.prepared.active) return;
+    await follower.refresh();
+    await recorder.endAll();
+    if (!recorder.used && this.engine !== 'warm') return;
+    await engine.close();
+    await engine.freeDeleted();
+  }
+
+  private async switched(thread: string | undefined): Promise<void> {
+    const { engine, follower } = this.session;
+    // After /delete Codex moves on to another screen.
+    if (follower.current && !fs.existsSync(follower.current.path) && this.prepared.active)
+      this.run(engine.freeDeleted());
+    if (!thread) return;
+    await follower.show(thread);
+    await this.start();
+  }
+
+  /** The first capture waits until Codex has started, so as not to slow that down. */
+  private async start(): Promise<void> {
+    const { engine, follower, recorder, ui } = this.session;
+    if (this.engine !== 'idle' || !this.prepared.active) return;
+    this.engine = 'warming';
+    const site = await follower.site();
+    const warnings = launchWarnings(this.prepared, site.place.roots);
+    const message = [...this.prepared.notices, ...warnings].join(' ');
+    if (message) ui.say(message, warnings.length > 0 ? 'warning' : undefined);
+    await recorder.warm(site);
+    this.engine = 'warm';
+    await engine.freeDeleted();
+  }
+
+  private async turnOver(shown: string | undefined): Promise<void> {
+    const { follower, recorder } = this.session;
+    await this.barrier.turnOver();
+    // A side chat of an older Codex has no rollout to report its end.
+    const unsaved = shown && !follower.current && [...follower.hooked].find(thread => thread.startsWith(shown));
+    if (unsaved) await recorder.endAll({ thread: unsaved });
+  }
+
+  private async look(round: number): Promise<void> {
+    const { follower } = this.session;
+    const known = follower.current;
+    for (const pause of LOOK_AFTER_MS) {
+      await sleep(pause, undefined, { ref: false });
+      if (round !== this.looks || (await follower.refresh()) !== known) return;
+    }
+  }
+
+  private run(task: Promise<unknown>): void {
+    task.catch((error: unknown) => this.session.ui.warn(error));
+  }
+}
