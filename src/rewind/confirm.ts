@@ -65,8 +65,8 @@ export async function confirm(
   if (!title && sections.length === 0 && said.length === 0)
     return { files: files && { ...files, sweptWithin: SWEEP_LASTS_MS } };
 
-  const keeps = undecided.some(planned => planned.action === 'keep');
-  const choices = keeps ? [`${verb}, and keep those files`, `${verb}, and restore everything`] : [verb];
+  const keeps = undecided.filter(planned => planned.action === 'keep').length;
+  const choices = keeps > 0 ? [`${verb}, and keep ${count(keeps, 'file')}`, `${verb}, and restore everything`] : [verb];
   const choice = await ui.ask({ title: title ?? `${verb}?`, sections, remarks: said, choices });
   return choice === undefined ? undefined : { files: files && { ...files, all: choice === 1 } };
 }

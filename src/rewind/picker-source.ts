@@ -61,8 +61,7 @@ export function pickerSource(
     async preview(snapshot, ticks) {
       const { paths } = await engine.preview(browsing(snapshot, ticks));
       // What needs attention comes first. The rank ignores ticks, so that a tick never moves its row.
-      const rank = (planned: PlannedPath): number =>
-        planned.action === 'gap' ? 0 : planned.author === 'outside' || planned.author === 'overlap' ? 1 : 2;
+      const rank = (planned: PlannedPath): number => (planned.action === 'gap' ? 0 : detailOf(planned) ? 1 : 2);
       return { summary: summarize(paths, true), rows: paths.toSorted((a, b) => rank(a) - rank(b)).map(rowOf) };
     },
     diff: (snapshot, ticks) => engine.previewDiff(browsing(snapshot, ticks), base),
@@ -70,7 +69,7 @@ export function pickerSource(
 }
 
 function statsLine(stats: TurnStats | undefined): Line {
-  if (!stats?.files) return [['no changes', 'dim']];
+  if (!stats?.files) return [stats?.unsaved ? ['unsaved changes', 'warning'] : ['no changes', 'dim']];
   const files: Line = [[count(stats.files, 'file'), 'dim']];
   return stats.lines ? [...files, [` +${stats.lines.added}`, 'added'], [` -${stats.lines.removed}`, 'removed']] : files;
 }

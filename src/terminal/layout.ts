@@ -37,7 +37,7 @@ export function clipStart(text: string, width: number): string {
 
 /** `left` gives way so that `right` can end at the margin. */
 export function justify(left: Line, right: Line, width: number): Line {
-  const clipped = clip(left, Math.max(1, width - widthOf(right) - 1));
+  const clipped = clip(left, Math.max(1, width - widthOf(right) - 2));
   return [...clipped, ' '.repeat(Math.max(1, width - widthOf(clipped) - widthOf(right))), ...right];
 }
 

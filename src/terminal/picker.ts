@@ -1,6 +1,6 @@
 import type { Key } from './keys.js';
 import { clipStart, indent, justify, keyHints, rule, scrollTo, widthOf, wrap } from './layout.js';
-import { diffPager } from './pager.js';
+import { diffPager, withShortHeaders } from './pager.js';
 import { isCancel, moved, type Panel, type PanelFactory, type PanelHost } from './panel.js';
 import {
   HALVES,
@@ -139,7 +139,7 @@ class Picker implements Panel {
     const [snapshot, { ticks, source }] = [this.snapshot(), this];
     if (!snapshot) return;
     const load = (): Promise<string[]> =>
-      source.diff(snapshot, ticks).catch((error: unknown) => [source.explain(error)]);
+      source.diff(snapshot, ticks).then(withShortHeaders, (error: unknown) => [source.explain(error)]);
     this.pager = diffPager(
       'What this rewind would change',
       () => this.loading.diff.get(snapshot + JSON.stringify(ticks), load),

@@ -18,7 +18,7 @@ import {
   type RestoreRequest,
 } from './restore.js';
 import { LIMITS, type Limits } from './scope.js';
-import { changesOfTurn, countChanges, snapshotsByTurn, statsOf, type TurnStats } from './turns.js';
+import { countChanges, snapshotsByTurn, statsOf, type TurnStats } from './turns.js';
 import { diffFile, fileChanges, formatDiff, nameInDiff } from './unified-diff.js';
 import { Workspace, type Place, type SnapshotFields, type Taken } from './workspace.js';
 
@@ -200,9 +200,7 @@ export class Engine {
   statsOf(turns: string[]): Promise<(TurnStats | undefined)[]> {
     return this.read(() => {
       const byTurn = snapshotsByTurn(this.store);
-      return turns
-        .map(turn => byTurn.get(turn))
-        .map(snapshots => snapshots && statsOf(this.store, changesOfTurn(this.store, snapshots)));
+      return turns.map(turn => byTurn.get(turn)).map(snapshots => snapshots && statsOf(this.store, snapshots));
     });
   }
 

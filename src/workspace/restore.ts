@@ -13,7 +13,7 @@ import { belongsTo, overlap, type Conversation } from './lineage.js';
 import { withOverlaps } from './overlaps.js';
 import { planRestore, type Choices, type Facts, type PlannedPath } from './plan.js';
 import type { Scanner } from './scanner.js';
-import { BY_DESIGN, stampOf, statOf } from './scope.js';
+import { BY_DESIGN, isRacy, stampOf, statOf } from './scope.js';
 import type { Workspace } from './workspace.js';
 
 export interface RestoreRequest extends Choices {
@@ -125,7 +125,7 @@ function isUnchanged(path: BytePath, { reason, stamp }: UnknownEntry, since: num
   const stat = statOf(path);
   if (!stat) return false;
   if (stamp) return stamp === stampOf(stat);
-  return BY_DESIGN.has(reason) ? stampOf(stat) === undefined : stat.ctimeMs < since;
+  return BY_DESIGN.has(reason) ? stampOf(stat) === undefined : !isRacy(stat, since);
 }
 
 /** Plans, checks, saves the present state, and then restores. */

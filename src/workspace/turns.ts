@@ -10,6 +10,8 @@ const MOST_BYTES_TO_COUNT = 32 * 1024 * 1024;
 
 export interface TurnStats {
   files: number;
+  /** It also changed something that no snapshot holds. */
+  unsaved: boolean;
   /** Left out where the turn changed too much to count quickly. */
   lines?: { added: number; removed: number };
 }
@@ -24,12 +26,11 @@ export function snapshotsByTurn({ snapshots }: Store): Map<string, [Snapshot, ..
   return turns;
 }
 
-/** The files that a turn changed. */
-export function changesOfTurn({ trees }: Store, snapshots: [Snapshot, ...Snapshot[]]): Change[] {
+function changesOfTurn({ trees }: Store, snapshots: [Snapshot, ...Snapshot[]]): Change[] {
   const start = snapshots.some(snapshot => snapshot.unpinned)
     ? new History(trees, snapshots, undefined).target
     : snapshots[0].tree;
-  return fileChanges(trees.diff(start, snapshots.at(-1)!.tree));
+  return trees.diff(start, snapshots.at(-1)!.tree);
 }
 
 /** Undefined where the store is damaged: that must fail neither a new snapshot nor the list that shows the way out. */
@@ -38,18 +39,21 @@ export function unlessDamaged<T>(read: () => T): T | undefined {
 }
 
 export const countChanges = (store: Store, snapshots: [Snapshot, ...Snapshot[]]): number | undefined =>
-  snapshots.at(-1)!.changed ?? unlessDamaged(() => changesOfTurn(store, snapshots).length);
+  snapshots.at(-1)!.changed ?? unlessDamaged(() => fileChanges(changesOfTurn(store, snapshots)).length);
 
-export function statsOf({ objects }: Store, changes: Change[]): TurnStats {
+export function statsOf(store: Store, snapshots: [Snapshot, ...Snapshot[]]): TurnStats {
+  const all = changesOfTurn(store, snapshots);
+  const changes = fileChanges(all);
+  const unsaved = all.some(({ before }) => before.kind === 'unknown' && before.stamp !== undefined);
   const bytes = changes
     .flatMap(({ before, after }) => [before, after])
     .reduce((sum, entry) => sum + (entry.kind === 'file' ? entry.size : 0), 0);
-  if (bytes > MOST_BYTES_TO_COUNT) return { files: changes.length };
+  if (bytes > MOST_BYTES_TO_COUNT) return { files: changes.length, unsaved };
   const lines = { added: 0, removed: 0 };
   for (const change of changes) {
-    const { added, removed } = diffFile(objects, change);
+    const { added, removed } = diffFile(store.objects, change);
     lines.added += added;
     lines.removed += removed;
   }
-  return { files: changes.length, lines };
+  return { files: changes.length, unsaved, lines };
 }

@@ -23,7 +23,7 @@ test("the user's file is kept by default, Esc cancels, and the other choice rest
   files.write({ 'in.csv': 'rows' });
   await world.turn(tui, 'run echo b > b');
   const before = [files.state(), world.rollouts()];
-  await answer(tui, '/rewind 2', ['will be kept: in.csv', '› 1. Rewind, and keep those files'], ESCAPE);
+  await answer(tui, '/rewind 2', ['will be kept: in.csv', '› 1. Rewind, and keep 1 file'], ESCAPE);
   await tui.until(() => tui.draft === '');
   expect([files.state(), world.rollouts()]).toEqual(before);
 
