@@ -40,7 +40,8 @@ export function withoutOwnFlags(args: Argument[]): Argument[] {
 }
 
 function asBoolean(key: string, value: unknown): boolean | undefined {
-  if (value === undefined || typeof value === 'boolean') return value;
+  if (value === undefined || value === '') return undefined;
+  if (typeof value === 'boolean') return value;
   const shown =
     typeof value === 'string' ? JSON.stringify(value) : `a ${typeof value === 'object' ? 'table or list' : 'number'}`;
   throw new CodexrError('config', `${key} must be true or false, not ${shown}`, {

@@ -6,8 +6,9 @@ import type { RestoreRequest } from '../workspace/restore.js';
 import type { Session } from './session.js';
 import { count, detailOf, displayPath, failedPaths } from './wording.js';
 
-// Long enough for the conversation to move. A file that is written unseen meanwhile is still not overwritten.
-const SWEEP_LASTS_MS = 1000;
+// The sweep that starts as the command is typed serves the whole rewind. The watcher reports what changes
+// after it, and a file that is written unseen meanwhile is still not overwritten.
+const SWEEP_LASTS_MS = 2000;
 
 interface Proposal {
   verb: 'Rewind' | 'Redo';
@@ -24,7 +25,11 @@ export async function confirm(
   { verb, conversation, files, remarks = [], title }: Proposal,
 ): Promise<{ files?: RestoreRequest } | undefined> {
   const { engine, follower, tui, ui } = session;
-  const { paths = [], roots = [], movedHeads = [] } = files ? await engine.preview(files, { check: true }) : {};
+  const {
+    paths = [],
+    roots = [],
+    movedHeads = [],
+  } = files ? await engine.preview({ ...files, sweptWithin: SWEEP_LASTS_MS }, { check: true }) : {};
   const base = roots[0] ?? '';
   const undecided = paths.filter(({ path }) => files?.ticks?.[path] === undefined);
   const section = (heading: string, listed: PlannedPath[], detailed = false): Section[] => {

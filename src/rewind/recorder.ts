@@ -77,6 +77,10 @@ export class Recorder {
     ]);
   }
 
+  sweep(site: Site): void {
+    this.inBackground(site, async () => void (await this.engine.warm(site.place)));
+  }
+
   /** The Enter barrier. `sweep` is for work that no hook will hold, and so cannot wait for a recheck. */
   beforeSubmit(site: Site, work: Work, sweep: boolean): Promise<boolean> {
     const draft = { roots: site.place.roots.join('\0'), waived: false, start: undefined as Taken | undefined };

@@ -18,7 +18,6 @@ import { leaveRawMode, suspend, terminalSize } from '../../terminal/tty.js';
 import type { EngineEvents } from '../../workspace/engine.js';
 import type { Prepared } from '../prepare.js';
 import { Barrier } from './barrier.js';
-import { completionsOf } from './commands.js';
 import { Lifecycle } from './lifecycle.js';
 import { Router } from './router.js';
 import { ScreenUi } from './screen-ui.js';
@@ -72,12 +71,7 @@ export async function attach(prepared: Prepared, child: TuiProcess, prompt?: str
   const titles = new TitleFilter(titleItems(launch.config).added, title => lifecycle.titleChanged(title));
   child.listen(bytes => suspension.output(titles.filter(bytes)));
   child.resize(terminalSize());
-  display.onFrame(() => {
-    const { composer } = tui;
-    if (composer) lifecycle.composerSeen();
-    // The app-server takes about as long to start as the rest of the command takes to type.
-    if (composer && !remote && completionsOf(composer.text).length === 1) threads.warm();
-  });
+  display.onFrame(() => lifecycle.frameDrawn());
   process.stdin.on('data', (bytes: Buffer) => keyboard.receive(bytes));
   process.stdout.on('resize', () => ui.resized());
   const onTerminalError = (error: Error): void =>

@@ -1,9 +1,11 @@
 import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isRemote } from '../../codex/launch.js';
 import type { TitleState } from '../../codex/title.js';
 import type { Session } from '../../rewind/session.js';
 import { launchWarnings, type Prepared } from '../prepare.js';
 import type { Barrier } from './barrier.js';
+import { commandIn, completionsOf } from './commands.js';
 import type { ScreenUi } from './screen-ui.js';
 
 // Nothing announces a new rollout, so after a key that may have made one it is looked for, ever more slowly.
@@ -15,6 +17,7 @@ export class Lifecycle {
   private engine: 'idle' | 'warming' | 'warm' = 'idle';
   private fallback: NodeJS.Timeout | undefined;
   private looks = 0;
+  private typingCommand = false;
 
   constructor(
     private readonly session: Session & { ui: ScreenUi },
@@ -34,9 +37,18 @@ export class Lifecycle {
     else if (before.working && !title.working) this.run(this.turnOver(title.thread));
   }
 
-  /** The engine starts even under a Codex whose title never names a thread. */
-  composerSeen(): void {
+  frameDrawn(): void {
+    const { follower, recorder, threads, tui } = this.session;
+    const { composer } = tui;
+    if (!composer) return;
+    // The engine starts even under a Codex whose title never names a thread.
     this.fallback ??= setTimeout(() => this.run(this.start()), TITLE_PATIENCE_MS).unref();
+    const wasTyping = this.typingCommand;
+    this.typingCommand = completionsOf(composer.text).length === 1 || commandIn(composer.text) !== undefined;
+    if (!this.typingCommand || wasTyping || isRemote(this.prepared.launch)) return;
+    // An app-server's start and a sweep take about as long as the rest of the command takes to type.
+    threads.warm();
+    if (this.engine === 'warm' && !tui.title.working) this.run(follower.site().then(site => recorder.sweep(site)));
   }
 
   /** A key has gone to Codex that may make a rollout appear, or Esc-Esc replace one. */
