@@ -54,8 +54,11 @@ export async function benchTui(tree: Tree, rounds: number, shadowCapture: number
       PROGRAMS.map(async ({ name, program }) => ({ name, terminal: await world.launch([], { program }) })),
     );
     const ours = sessions[0]!.terminal;
+    const contents = (): string => toEdit.map(path => fs.readFileSync(path, 'latin1')).join('\0');
+    let beforeTurn = '';
     const oneTurn = async ({ terminal }: { terminal: Terminal }): Promise<number> => {
       [turn, toEdit] = [turn + 1, tree.pick(10)];
+      beforeTurn = contents();
       await type(terminal, 'go');
       await settle();
       const time = await afterKey(terminal, '\r', () => terminal.text.includes(`Finished ${turn}.`));
@@ -73,16 +76,10 @@ export async function benchTui(tree: Tree, rounds: number, shadowCapture: number
     const rewinds: number[] = [];
     for (let round = 0; round < rounds; round++) {
       await oneTurn(sessions[0]!);
-      const edited = toEdit.map(path => fs.readFileSync(path, 'latin1'));
+      if (contents() === beforeTurn) throw new Error('The turn changed nothing');
       await type(ours, '/rewind 1');
       rewinds.push(await afterKey(ours, '\r', () => ours.draft === 'go'));
-      if (
-        toEdit.some(
-          (path, i) =>
-            !edited[i]!.startsWith(fs.readFileSync(path, 'latin1')) || edited[i] === fs.readFileSync(path, 'latin1'),
-        )
-      )
-        throw new Error('/rewind did not restore');
+      if (contents() !== beforeTurn) throw new Error(`/rewind did not restore:\n${ours.text}`);
       await ours.clear();
     }
     row('`/rewind 1`, Enter to the prompt in the composer', median(rewinds), 'ms', {

@@ -36,6 +36,7 @@ export class Terminal {
   cursorVisible = true;
   /** Every byte that the program wrote. */
   output = '';
+  private drawing = false;
   private readonly listeners = new Set<() => void>();
 
   constructor(program: string, args: string[], { cwd, env, columns = 100, rows = 40, uid }: TerminalOptions) {
@@ -52,6 +53,7 @@ export class Terminal {
     this.emulator.onTitleChange(title => (this.title = title));
     for (const final of ['h', 'l']) {
       this.emulator.parser.registerCsiHandler({ prefix: '?', final }, modes => {
+        if (modes.includes(2026)) this.drawing = final === 'h';
         if (modes.includes(25)) this.cursorVisible = final === 'h';
         return false;
       });
@@ -125,7 +127,7 @@ export class Terminal {
     return until(read, () => this.text);
   }
 
-  /** Resolves on the very output that makes `read` true, for timing. */
+  /** Resolves on the very frame that makes `read` true, for timing. */
   moment(read: () => unknown): Promise<number> {
     return new Promise((resolve, reject) => {
       const timer = setTimeout(
@@ -133,7 +135,7 @@ export class Terminal {
         4 * PATIENCE_MS,
       );
       const listener = (): void => {
-        if (!read()) return;
+        if (this.drawing || !read()) return;
         clearTimeout(timer);
         this.listeners.delete(listener);
         resolve(performance.now());

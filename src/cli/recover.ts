@@ -2,9 +2,10 @@ import { locateCodex } from '../codex/locate.js';
 import { Threads } from '../codex/threads.js';
 import { explain } from '../errors.js';
 import { abandonedMoves, settleMove } from '../rewind/move-journal.js';
+import { Service } from '../rewind/service.js';
 import { describeRecovery } from '../rewind/wording.js';
 import { toBytePath } from '../store/paths.js';
-import { Engine, type EngineOptions } from '../workspace/engine.js';
+import type { EngineOptions } from '../workspace/engine.js';
 import { canonical } from '../workspace/expand.js';
 
 /** Ends the rewinds here that a kill cut off. Maps each thread that it archived to the one that is current. */
@@ -13,7 +14,7 @@ export async function recoverHere(
   folders: string[],
   notify: (notice: string) => void,
 ): Promise<Map<string, string>> {
-  const engine = new Engine(options, { recovered: recovery => notify(describeRecovery(recovery)) });
+  const engine = new Service(options, { recovered: recovery => notify(describeRecovery(recovery)) });
   const { layout } = engine.store;
   const replacements = new Map<string, string>();
   for (const move of abandonedMoves(layout, folders.map(toBytePath).map(canonical))) {

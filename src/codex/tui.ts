@@ -5,7 +5,7 @@ import type { Display } from '../terminal/display.js';
 import { PASTE_END, PASTE_START } from '../terminal/keys.js';
 import { parseArguments } from './arguments.js';
 import { backgroundCommands, readComposer, showsDialog, type Composer } from './composer.js';
-import { restartArguments, wouldChangeModel } from './launch.js';
+import { isRemote, restartArguments, wouldChangeModel } from './launch.js';
 import { compareVersions } from './locate.js';
 import type { Rollout } from './rollout.js';
 import type { TitleState } from './title.js';
@@ -29,6 +29,11 @@ export class Tui {
 
   get composer(): Composer | undefined {
     return readComposer(this.display.mirror.screen);
+  }
+
+  /** Its turns run in a server that is not ours, and that a restart would not affect. */
+  get remote(): boolean {
+    return isRemote(this.process.launch);
   }
 
   get backgroundCommands(): number {
@@ -71,7 +76,7 @@ export class Tui {
     const { process, display } = this;
     const { settings } = like.transcript;
     const isShown = (): boolean => this.title.thread !== undefined && thread.startsWith(this.title.thread);
-    if (restart || wouldChangeModel(process.args, process.launch.config, settings)) {
+    if (!this.remote && (restart || wouldChangeModel(process.args, process.launch.config, settings))) {
       await process.restart(parseArguments(restartArguments(process.launch, thread, settings, like.roots)), () =>
         display.reset(),
       );

@@ -53,7 +53,7 @@ export function abandonedMoves({ moves }: Layout, roots: BytePath[]): Move[] {
 export async function settleMove(
   home: string,
   layout: Layout,
-  engine: Pick<RemoteEngine, 'recover' | 'restoreOf'>,
+  engine: Pick<RemoteEngine, 'recover' | 'restoreOf' | 'superseded'>,
   threads: Threads,
   move: Move,
 ): Promise<{ arrived: boolean; current: string; left: string[] }> {
@@ -61,12 +61,16 @@ export async function settleMove(
   const restore = await engine.restoreOf(move.id);
   const arrived = restore?.state === 'done';
   const to = restore?.thread ?? move.to;
-  const [current, left] = arrived ? [to!, [move.from]] : [move.from, to ? [to] : await unusedForks(home, move)];
-  if (listRollouts(home, current).length > 0) await threads.unarchive(current);
-  // A redo's target is the rewind's source, and must stay for the next try.
-  for (const thread of left) await (arrived || move.undoes ? threads.archive(thread) : threads.discardFork(thread));
+  const [current, other] = arrived ? [to!, move.from] : [move.from, to];
+  // Later rewinds and redos may have overtaken this one, so the store says which threads belong in the archive.
+  const superseded = await engine.superseded();
+  if (!superseded.has(current) && listRollouts(home, current).length > 0) await threads.unarchive(current);
+  const strays = arrived || move.undoes ? [] : to ? [to] : await unusedForks(home, move);
+  const retired = other && superseded.has(other) ? [other] : [];
+  for (const thread of strays) await threads.discardFork(thread);
+  for (const thread of retired) await threads.archive(thread);
   for (const suffix of ['json', 'lock']) removeFile(join(layout.moves, `${move.id}.${suffix}`));
-  return { arrived, current, left };
+  return { arrived, current, left: [...strays, ...retired] };
 }
 
 async function unusedForks(home: string, { from, time }: Move): Promise<string[]> {

@@ -8,7 +8,7 @@ const ownerOf = (record: StoreRecord): string | undefined =>
   (record.type === 'snapshot' && record.keptBy) || record.thread;
 
 /** The threads that a rewind or a redo has left behind. */
-function supersededThreads({ restores }: Store): Set<string> {
+export function supersededThreads({ restores }: Store): Set<string> {
   const superseded = new Set<string>();
   for (const { thread, from, state } of restores.values()) {
     if (!from || state !== 'done') continue;

@@ -111,7 +111,7 @@ export function requireTitle({ tui }: Session): void {
 
 export function report({ ui }: Session, message: string, { leftover }: Arrival): void {
   ui.say(
-    leftover ? `${message} The old conversation is not archived yet: ${leftover}` : message,
+    leftover ? `${message} The old conversation will be archived by a later codexr command: ${leftover}` : message,
     leftover ? 'warning' : undefined,
   );
 }

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { collectGarbage, type Collected } from '../store/gc.js';
 import { Engine } from '../workspace/engine.js';
-import { branchesInTheWay, recordsOfDeleted, recordsOlderThan } from './retention.js';
+import { branchesInTheWay, recordsOfDeleted, recordsOlderThan, supersededThreads } from './retention.js';
 
 /** The engine, with the operations that need to know which conversations Codex still has. */
 export class Service extends Engine {
@@ -11,6 +11,10 @@ export class Service extends Engine {
     const choose = (): Set<string> =>
       new Set([...recordsOfDeleted(this.store, this.options.codexHome), ...recordsOlderThan(this.store, before ?? 0)]);
     return this.serial(() => collectGarbage(this.store, choose, this.events.progress));
+  }
+
+  superseded(): Promise<Set<string>> {
+    return this.read(() => supersededThreads(this.store));
   }
 
   branchesInTheWay(thread: string): Promise<string[]> {

@@ -67,6 +67,7 @@ async function moveBoth(session: Session, { from, to, files, undoes }: Journey):
         : engine.recordMove(roots, fields);
       const [moved, archived] = await Promise.allSettled([moving, threads.archive(from.id, LET_GO_MS)]);
       if (moved.status === 'rejected') throw moved.reason;
+      if (archived.status === 'rejected' && tui.remote) throw archived.reason;
       // The TUI never lets go of some threads, such as one that ran /review.
       if (archived.status === 'rejected') await show(move.to, true).then(() => threads.archive(from.id));
       if (undoes) await threads.discardFork(from.id);

@@ -56,6 +56,8 @@ class Application {
     const replacements = changes.filter(({ before, after }) => before.kind !== 'folder' || after.kind !== 'folder');
     const todo = scannedAt === undefined ? await this.takeOver(replacements) : replacements;
     try {
+      // Nothing is staged in a folder that is still to be made, even if a namesake answers for it.
+      for (const { path, after } of todo) if (after.kind === 'folder') this.folders.deny(path);
       const toWrite = todo.filter(change => isContent(change.after) && !isModeChange(change));
       await this.each(toWrite, 'Writing files', (change, at) =>
         this.readAhead(toWrite, at).then(() => this.stage(change)),
@@ -89,8 +91,11 @@ class Application {
       }
     }
     const todo: Change[] = [];
+    // Where case is ignored, a missing folder may answer with the files of its namesake.
+    const missing = new Set<BytePath>();
     for (const change of changes) {
-      const now = this.folders.holds(change.path) ? await probe(change.path, ABSENT, 0) : ABSENT;
+      if (missing.has(parentOf(change.path)) || !this.folders.holds(change.path)) missing.add(change.path);
+      const now = missing.has(change.path) ? ABSENT : await probe(change.path, ABSENT, 0);
       if (!alike(now, change.after)) todo.push(change);
       // What that attempt did may not be durable yet. Every folder on the way is synced again too.
       else if (isModeChange(change)) this.chmodded.push(change.path);

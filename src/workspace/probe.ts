@@ -33,6 +33,10 @@ export class Folders {
     return real;
   }
 
+  deny(path: BytePath): void {
+    this.real.set(path, false);
+  }
+
   forget(path: BytePath): void {
     this.real.delete(path);
   }

@@ -20,8 +20,9 @@ export interface TurnStats {
 export function snapshotsByTurn({ snapshots }: Store): Map<string, [Snapshot, ...Snapshot[]]> {
   const turns = new Map<string, [Snapshot, ...Snapshot[]]>();
   for (const snapshot of snapshots.values()) {
-    if (snapshot.kind === 'turn' || snapshot.kind === 'draft') turns.set(snapshot.turn ?? snapshot.id, [snapshot]);
-    else if (snapshot.turn) turns.get(snapshot.turn)?.push(snapshot);
+    const known = turns.get(snapshot.turn ?? snapshot.id);
+    if (known) known.push(snapshot);
+    else if (snapshot.kind === 'turn' || snapshot.kind === 'draft') turns.set(snapshot.turn ?? snapshot.id, [snapshot]);
   }
   return turns;
 }

@@ -2,6 +2,8 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
+import { codexBin, codexrBin } from '../../scripts/offline/codex-home.ts';
+import { until } from '../../scripts/offline/terminal.ts';
 import {
   answer,
   createWorld,
@@ -228,7 +230,7 @@ test.each([[[]], [['--disable', 'hooks']]])('a prompt argument waits for its sna
   const { world, files } = await createWorld();
   files.write(Object.fromEntries(Array.from({ length: 2000 }, (_, i) => [`f${i}`, `${i}`])));
   const before = files.state();
-  const tui = world.open(join(process.cwd(), 'bin/codexr.js'), [...flags, 'run find . -type f -delete']);
+  const tui = world.open(codexrBin, [...flags, 'run find . -type f -delete']);
   await world.nextTurnEnd(tui);
   expect(files.state()).toEqual({});
   await rewind(tui);
@@ -309,7 +311,7 @@ test("the user's own hooks run beside ours", async () => {
   world.configure({ hooks: { PreToolUse: hook('config') } });
   files.write({ '.env': '0' });
   const flag = `hooks.PreToolUse=[{hooks=[{type="command",command="${hook('flag')[0].hooks[0].command}"}]}]`;
-  const tui = world.open(join(process.cwd(), 'bin/codexr.js'), ['-c', flag]);
+  const tui = world.open(codexrBin, ['-c', flag]);
   await tui.see('2 hooks');
   // Codex discards keys that come as this screen opens.
   await tui.until(() => /› 2\. Trust all/.test(tui.text) || tui.press('2'));
@@ -357,10 +359,10 @@ test('in vim mode, from either of its modes', async () => {
 
 test('with --no-alt-screen, the shell history above stays as it was', async () => {
   const { world, files } = await createWorld();
-  const tui = await world.launch(
-    ['-c', 'echo shell history; exec bin --no-alt-screen'.replace('bin', join(process.cwd(), 'bin/codexr.js'))],
-    { program: 'sh', rows: 50 },
-  );
+  const tui = await world.launch(['-c', `echo shell history; exec ${codexrBin} --no-alt-screen`], {
+    program: 'sh',
+    rows: 50,
+  });
   await world.turn(tui, 'run echo 1 > a');
   const before = tui.text;
   await tui.enter('/rewind');
@@ -370,4 +372,24 @@ test('with --no-alt-screen, the shell history above stays as it was', async () =
   expect([before, tui.text].map(text => text.split('\n')[0])).toEqual(['shell history', 'shell history']);
   await rewind(tui);
   expect([files.state(), tui.draft]).toEqual([{}, 'run echo 1 > a']);
+});
+
+test('with --remote, prompts are marked and only the conversation moves', async () => {
+  const { world, files } = await createWorld();
+  const socket = files.path('../server.sock');
+  world.open(codexBin, ['app-server', '--listen', `unix://${socket}`]);
+  await until(() => fs.existsSync(socket));
+  const tui = await world.launch(['--remote', `unix://${socket}`]);
+  await world.turn(tui, 'hello', { snapshots: false });
+  await world.turn(tui, 'run touch a', { snapshots: false });
+  await tui.enter('/rewind');
+  await tui.see(/run touch a conversation only/);
+  tui.press(ENTER);
+  await tui.see('Rewound 1 prompt, conversation only');
+  expect([files.read('a'), tui.draft]).toEqual(['', 'run touch a']);
+  await tui.clear();
+  await tui.enter('/redo');
+  await tui.see('Redone');
+  await world.turn(tui, 'next', { snapshots: false });
+  expect(lastRequest(world)).toContain('run touch a');
 });

@@ -1,4 +1,4 @@
-import { appServerFlags, isRemote, launchRoots } from '../../codex/launch.js';
+import { appServerFlags, launchRoots } from '../../codex/launch.js';
 import { Threads } from '../../codex/threads.js';
 import { TitleFilter, titleItems } from '../../codex/title.js';
 import type { TuiProcess } from '../../codex/tui-process.js';
@@ -57,13 +57,11 @@ export async function attach(prepared: Prepared, child: TuiProcess, prompt?: str
     bytes => display.show(bytes),
     () => child.whileStopped(suspend),
   );
-  const remote = isRemote(launch);
   const router = new Router(session, {
     display,
     keyboard,
     barrier,
     lifecycle,
-    remote,
     send,
     suspend: key => suspension.run(() => send(key)),
   });

@@ -1,6 +1,5 @@
 import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isRemote } from '../../codex/launch.js';
 import type { TitleState } from '../../codex/title.js';
 import type { Session } from '../../rewind/session.js';
 import { launchWarnings, type Prepared } from '../prepare.js';
@@ -45,7 +44,7 @@ export class Lifecycle {
     this.fallback ??= setTimeout(() => this.run(this.start()), TITLE_PATIENCE_MS).unref();
     const wasTyping = this.typingCommand;
     this.typingCommand = completionsOf(composer.text).length === 1 || commandIn(composer.text) !== undefined;
-    if (!this.typingCommand || wasTyping || isRemote(this.prepared.launch)) return;
+    if (!this.typingCommand || wasTyping) return;
     // An app-server's start and a sweep take about as long as the rest of the command takes to type.
     threads.warm();
     if (this.engine === 'warm' && !tui.title.working) this.run(follower.site().then(site => recorder.sweep(site)));

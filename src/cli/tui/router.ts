@@ -22,8 +22,6 @@ export interface RouterHost {
   keyboard: Keyboard;
   barrier: Barrier;
   lifecycle: Lifecycle;
-  /** Codex runs the conversation on another machine. */
-  remote: boolean;
   send(key: Key): void;
   suspend(key: Key): Promise<void>;
 }
@@ -81,7 +79,7 @@ export class Router {
     this.echo.sent(key);
     this.host.send(key);
     lifecycle.submitted(composer !== undefined);
-    if (key.name === 'enter' && submitted === '/status') this.showStatus();
+    if (key.name === 'enter' && submitted === '/status') session.ui.showStatus(statusRows(session, barrier.hooksOff));
     if (this.deleting && !composer) this.host.keyboard.hold(() => this.clearWayForDeletion(refusals));
     this.deleting = submitted === '/delete';
   }
@@ -121,16 +119,20 @@ export class Router {
   private async runCommand(composer: Composer, name: string, words: string[]): Promise<void> {
     const { session, host } = this;
     const { keyboard, display } = host;
-    if (!host.remote) session.threads.warm();
+    session.threads.warm();
     await session.tui.eraseCommand(composer);
-    if (host.remote) {
+    // Codex shows its composer before it has opened the thread.
+    await display.until(() => session.tui.title.thread, STARTUP_MS);
+    if (session.tui.remote && !(await session.follower.refresh())) {
       const hint = 'Press Esc twice to go back in the conversation only.';
-      throw new CodexrError('codex-unsupported', 'This conversation runs elsewhere, so it has no snapshots', { hint });
+      throw new CodexrError(
+        'codex-unsupported',
+        'This conversation is not stored on this machine, and has no snapshots',
+        { hint },
+      );
     }
     if (composer.side)
       throw new CodexrError('usage', `${name} does not work in a side conversation`, { hint: 'Close it first.' });
-    // Codex shows its composer before it has opened the thread.
-    await display.until(() => session.tui.title.thread, STARTUP_MS);
     if (name !== '/rewind' && words.length > 0) throw new CodexrError('usage', `${name} takes no arguments`);
     // Codex may ask something of its own on the way, and only the user may answer that.
     keyboard.intercept = key => showsDialog(display.mirror.screen) && (host.send(key), true);
@@ -152,10 +154,5 @@ export class Router {
       return;
     for (const branch of branches) await threads.delete(branch);
     ui.say('Branches that its rewinds had left behind were in the way. They are deleted now, so /delete will work.');
-  }
-
-  private showStatus(): void {
-    const { session, host } = this;
-    host.keyboard.hold(async () => session.ui.showStatus(await statusRows(session, host.barrier.hooksOff)));
   }
 }

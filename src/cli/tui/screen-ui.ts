@@ -22,7 +22,7 @@ const LABEL_COLUMNS = 17;
 /** Everything that codexr shows inside Codex's screen. */
 export class ScreenUi implements Ui {
   private note: { message: string; tone?: 'warning' | 'busy' } | undefined;
-  private status: [string, string][] | undefined;
+  private status: { rows?: [string, string][] } | undefined;
   private panel: PanelHost<never> | undefined;
   private closed = false;
   private readonly panels = createSerial();
@@ -61,9 +61,16 @@ export class ScreenUi implements Ui {
     await this.display.reset();
   }
 
-  showStatus(rows: [string, string][]): void {
-    this.status = rows;
-    this.display.refreshOverlay();
+  /** The rows may have to wait for a first capture. By then the user may have moved on. */
+  showStatus(rows: Promise<[string, string][]>): void {
+    const status: typeof this.status = (this.status = {});
+    rows.then(
+      ready => {
+        status.rows = ready;
+        this.display.refreshOverlay();
+      },
+      (error: unknown) => this.warn(error),
+    );
   }
 
   /** With a tone, only a note of that tone goes. */
@@ -119,7 +126,7 @@ export class ScreenUi implements Ui {
   private overlay(screen: Screen, { columns }: Size): ReturnType<Overlay> {
     // Above Codex's first row there may be shell history, which could not be drawn again.
     const first = this.display.mirror.alternate ? 0 : Math.max(0, screen.rows.findIndex(Boolean));
-    if (this.status) return placeStatus(screen, first, statusLines(this.status, columns));
+    if (this.status?.rows) return placeStatus(screen, first, statusLines(this.status.rows, columns));
     const composer = readComposer(screen);
     if (this.note) {
       const { message, tone } = this.note;
