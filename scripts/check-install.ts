@@ -52,7 +52,9 @@ function pack(): string {
   ];
   const strays = files
     .map(file => file.path)
-    .filter(path => !/^((bin|dist)\/[\w-]+\.js|package\.json|README\.md|LICENSE|NOTICE)$/.test(path));
+    .filter(
+      path => !/^((bin|dist)\/[\w-]+\.js|package\.json|README\.md|LICENSE|NOTICE|node_modules\/ignore\/.*)$/.test(path),
+    );
   assert.deepEqual(strays, [], 'The tarball holds only what runs.');
   return join(scratch, filename);
 }

@@ -1,5 +1,6 @@
 // `npm install -g <git URL>` builds in a temporary clone, with an inner npm that wrongly inherits --global. That npm
 // installs no dependencies, and links the clone into the global folder, where the link would outlive the clone.
+// The outer npm must not be unpacking dependencies there meanwhile: a bundled one in package.json sees to that.
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { join } from 'node:path';

@@ -57,7 +57,9 @@ async function measure(tree: Tree, turns: number): Promise<Record<string, number
   }
 }
 
-/** One real turn, copied under new ids with a long reasoning item each, and real snapshots of 10 edits for every copy. */
+/**
+ * One real turn, copied under new ids with a long reasoning item each, and real snapshots of 10 edits for every copy.
+ */
 async function writeHistory(world: World, tree: Tree, turns: number): Promise<{ thread: string; snapshot: string }> {
   await world.run(['exec', '--skip-git-repo-check', '--disable', 'file_snapshots', 'a prompt']);
   const rollout = world.rollouts()[0]!;

@@ -109,7 +109,10 @@ export async function benchTui(tree: Tree, rounds: number, shadowCapture: number
   }
 }
 
-/** Typing begins at once, so with an empty store the first keys meet the first capture. It is repeated until there are enough of those. */
+/**
+ * Typing begins at once, so with an empty store the first keys meet the first capture. It is repeated until there are
+ * enough of those.
+ */
 async function benchEcho(world: World): Promise<void> {
   const store = join(world.home, 'file_snapshots');
   const samples = {

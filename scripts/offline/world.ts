@@ -93,7 +93,10 @@ export class World {
       .sort();
   }
 
-  /** Sends a prompt, and waits until its turn is over and, unless `snapshots` is false, until codexr has recorded that. */
+  /**
+   * Sends a prompt, and waits until its turn is over and, unless `snapshots` is false, until codexr has recorded
+   * that.
+   */
   async turn(terminal: Terminal, prompt: string, { snapshots = true } = {}): Promise<void> {
     const over = this.nextTurnEnd(terminal, { snapshots });
     await terminal.enter(prompt);

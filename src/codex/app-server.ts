@@ -14,7 +14,10 @@ interface Message {
   error?: { message: string };
 }
 
-/** A `codex app-server` beside the TUI, spoken to in JSON lines. It ends when its input closes, so it cannot outlive us. */
+/**
+ * A `codex app-server` beside the TUI, spoken to in JSON lines. It ends when its input closes, so it cannot outlive
+ * us.
+ */
 export class AppServer {
   private readonly child: ChildProcessWithoutNullStreams;
   private readonly waiting = new Set<(outcome: Message | CodexrError) => void>();

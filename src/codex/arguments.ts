@@ -41,7 +41,10 @@ const TAKES_VALUE = new Set([
   '--color',
 ]);
 
-/** Understands Codex's command line just far enough to take settings out and put them back. Joining every `raw` gives it back whole. */
+/**
+ * Understands Codex's command line just far enough to take settings out and put them back. Joining every `raw` gives
+ * it back whole.
+ */
 export function parseArguments(argv: string[]): Argument[] {
   const parsed: Argument[] = [];
   for (let i = 0; i < argv.length; i++) {

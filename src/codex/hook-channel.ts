@@ -60,7 +60,10 @@ export class HookChannel {
     this.collect();
   }
 
-  /** Hooks pass freely while the folder is away. On a full disk they could not write their call, and would stop every tool. */
+  /**
+   * Hooks pass freely while the folder is away. On a full disk they could not write their call, and would stop every
+   * tool.
+   */
   pause(): void {
     this.watcher?.close();
     const wakes = list(this.folder).flatMap(name =>
@@ -138,6 +141,6 @@ export function isRunning(pid: number): boolean {
 }
 
 /** Quotes and backslashes stand outside the quotes, the one spelling that sh, bash, zsh and fish read alike. */
-export function shellQuote(word: string): string {
+function shellQuote(word: string): string {
   return `'${word.replace(/['\\]/g, character => `'\\${character}'`)}'`;
 }

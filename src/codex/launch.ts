@@ -51,7 +51,8 @@ export function commandLine(args: Argument[], ours: string[]): string[] {
 export function tuiFlags(launch: Launch, args = launch.args): string[] {
   const title = override('tui.terminal_title', titleItems(launch.config).items);
   if (isRemote(launch)) return title;
-  // The shared server would run the turns without our hooks. Any -c avoids it, and this flag avoids the warning about that.
+  // The shared server would run the turns without our hooks. Any -c avoids it, and this flag avoids
+  // the warning about that.
   return [...(hasFlag(args, '--no-daemon') ? [] : ['--no-daemon']), ...UNLOAD_AT_ONCE, ...title];
 }
 

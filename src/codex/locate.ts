@@ -82,7 +82,10 @@ function resolveFrom(origin: string, request: string): string | undefined {
   return tolerate(['MODULE_NOT_FOUND'], () => createRequire(origin).resolve(request));
 }
 
-/** npm's `codex` is a Node script that starts the real binary. Starting that ourselves saves a Node start-up, and `codex.cmd`'s quoting. */
+/**
+ * npm's `codex` is a Node script that starts the real binary. Starting that ourselves saves a Node start-up, and
+ * `codex.cmd`'s quoting.
+ */
 function launcherFor(path: string): Codex {
   const real = path.endsWith('.cmd')
     ? join(dirname(path), 'node_modules/@openai/codex/bin/codex.js')

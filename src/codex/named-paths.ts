@@ -37,7 +37,10 @@ export function patchPaths(patch: string, cwd: string): string[] {
   return [...patch.matchAll(PATCH_PATH)].map(match => resolve(cwd, match[1]!));
 }
 
-/** The paths that a command line's destructive commands and redirections name. A path that is only read is not among them. */
+/**
+ * The paths that a command line's destructive commands and redirections name. A path that is only read is not among
+ * them.
+ */
 export function shellPaths(script: string, cwd: string, depth = 0): string[] {
   const found: string[] = [];
   const visit = (node: unknown, state: ShellState): void => {

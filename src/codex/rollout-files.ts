@@ -53,7 +53,7 @@ export function currentRollout(home: string, thread: string): RolloutFile | unde
 }
 
 /** Sub-agents and side chats go with their parent, and are no conversations of their own. */
-export const isConversation = (meta: SessionMeta): boolean => !isSideChat(meta) && typeof meta.source !== 'object';
+const isConversation = (meta: SessionMeta): boolean => !isSideChat(meta) && typeof meta.source !== 'object';
 
 /** The conversations forked from a thread, directly or not, oldest first. */
 export function forksOf(home: string, thread: string): RolloutFile[] {

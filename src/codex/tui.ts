@@ -116,7 +116,10 @@ export class Tui {
     this.type('\r');
   }
 
-  /** Codex puts queued prompts back when a turn is interrupted. Ctrl-C moves a draft into the history, where ↑ finds it. */
+  /**
+   * Codex puts queued prompts back when a turn is interrupted. Ctrl-C moves a draft into the history, where ↑ finds
+   * it.
+   */
   private async emptyComposer(): Promise<void> {
     await this.waitFor(() => this.composer !== undefined, SWITCH_MS, 'show its composer');
     if (this.composer!.text.trim() === '') return;
@@ -137,7 +140,10 @@ export class Tui {
   }
 }
 
-/** A leading space keeps a prompt from being taken for a command. An older Codex looks past it for `!`, and would run that. */
+/**
+ * A leading space keeps a prompt from being taken for a command. An older Codex looks past it for `!`, and would run
+ * that.
+ */
 function asPrompt(text: string, version: string | undefined): string {
   if (/^\s*!/.test(text) && compareVersions(version ?? '0.0.0', '0.177.4') < 0) return `\\${text.trimStart()}`;
   return /^[/!]/.test(text) ? ` ${text}` : text;

@@ -14,7 +14,10 @@ import type { RemoteEngine } from './remote-engine.js';
 // A fork whose id never reached us is told by its source and by its time.
 const FORK_WINDOW_MS = 60_000;
 
-/** A conversation on its way from one thread to another. It has arrived once the store has a finished restore with this id. */
+/**
+ * A conversation on its way from one thread to another. It has arrived once the store has a finished restore with
+ * this id.
+ */
 export interface Move {
   id: string;
   time: number;

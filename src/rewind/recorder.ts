@@ -1,6 +1,7 @@
 import { createSerial } from '../serial.js';
 import { toBytePath } from '../store/paths.js';
 import type { Place, SnapshotFields, Taken } from '../workspace/workspace.js';
+import { Postponed } from './postponed.js';
 import type { RemoteEngine } from './remote-engine.js';
 
 const LABEL_LENGTH = 200;
@@ -36,21 +37,24 @@ interface TurnState {
   open?: Site;
 }
 
-interface Owed {
+interface Sweep {
   site: Site;
-  sweep: () => Promise<void>;
+  run: () => Promise<unknown>;
   /** Only a further tool needs it. */
-  forNextTool: boolean;
-  timer: NodeJS.Timeout;
+  forNextTool?: boolean;
 }
 
-/** Three sources report a turn: the Enter that submits it, Codex's hooks, and the rollout. Whichever come, it gets one snapshot. */
+/**
+ * Three sources report a turn: the Enter that submits it, Codex's hooks, and the rollout. Whichever come, it gets one
+ * snapshot.
+ */
 export class Recorder {
   private readonly serial = createSerial();
   private readonly turns = new Map<string, TurnState>();
   private readonly kept = new Set<string>();
   private draft: { start?: Taken; roots: string; waived: boolean } | undefined;
-  private owed: Owed | undefined;
+  /** It runs while the model thinks or the user reads, and at the latest before the next snapshot. */
+  private readonly owed = new Postponed<Sweep>(SWEEP_DELAY_MS, ({ site, run }) => this.inBackground(site, run));
   /** It has taken, or tried to take, a snapshot. */
   used = false;
 
@@ -78,7 +82,7 @@ export class Recorder {
   }
 
   sweep(site: Site): void {
-    this.inBackground(site, async () => void (await this.engine.warm(site.place)));
+    this.inBackground(site, () => this.engine.warm(site.place));
   }
 
   /** The Enter barrier. `sweep` is for work that no hook will hold, and so cannot wait for a recheck. */
@@ -105,7 +109,7 @@ export class Recorder {
       () => this.stateOf(turn),
       () => this.bar(site, turn, { label: prompt }, false),
     );
-    this.sweepSoon(site, () => this.recheck(this.stateOf(turn).start));
+    this.owed.set({ site, run: () => this.recheck(this.stateOf(turn).start) });
     return go;
   }
 
@@ -124,12 +128,13 @@ export class Recorder {
 
   /** A tool may have written in ways that no watcher sees. */
   toolFinished(site: Site): void {
-    if (!this.owed?.forNextTool) this.sweepSoon(site, async () => void (await this.engine.warm(site.place)), true);
+    if (!this.owed.task?.forNextTool)
+      this.owed.set({ site, run: () => this.engine.warm(site.place), forNextTool: true });
   }
 
   turnEnded(site: Site, turn: string, prompt?: string): void {
     let end: Taken | undefined;
-    if (this.owed?.forNextTool) this.takeOwed();
+    if (this.owed.task?.forNextTool) this.owed.cancel();
     this.inBackground(site, async () => {
       const state = this.turns.get(turn);
       if (!state?.open || !state.start) return;
@@ -138,7 +143,7 @@ export class Recorder {
       if (prompt && !state.start.snapshot.label)
         await this.engine.amend(state.start.snapshot.id, fieldsOf({ label: prompt }));
     });
-    this.sweepSoon(site, () => this.recheck(end));
+    this.owed.set({ site, run: () => this.recheck(end) });
   }
 
   /** For turns whose end no rollout will report. With `draft`, also for one that nothing reported at all. */
@@ -147,13 +152,12 @@ export class Recorder {
     for (const [turn, { open }] of this.turns)
       if (open && (!thread || open.thread === thread)) this.turnEnded(open, turn);
     const unclaimed = this.draft?.start?.snapshot.id;
-    if (draft && unclaimed)
-      this.inBackground(draft, async () => void (await this.capture(draft, { kind: 'end', turn: unclaimed }, true)));
+    if (draft && unclaimed) this.inBackground(draft, () => this.capture(draft, { kind: 'end', turn: unclaimed }, true));
     await this.settled();
   }
 
   settled(): Promise<void> {
-    this.payOwed();
+    this.owed.flush();
     return this.serial(() => undefined);
   }
 
@@ -205,7 +209,7 @@ export class Recorder {
   }
 
   private barrier(site: Site, subject: () => { waived: boolean }, task: () => Promise<void>): Promise<boolean> {
-    this.payOwed();
+    this.owed.flush();
     return this.serial(async () => {
       try {
         if (await this.covers(site)) await task();
@@ -222,26 +226,8 @@ export class Recorder {
     await this.engine.recheck(taken.snapshot.id);
   }
 
-  /** The sweep runs while the model thinks or the user reads, and at the latest before the next snapshot. */
-  private sweepSoon(site: Site, sweep: () => Promise<void>, forNextTool = false): void {
-    this.payOwed();
-    this.owed = { site, sweep, forNextTool, timer: setTimeout(() => this.payOwed(), SWEEP_DELAY_MS) };
-  }
-
-  private takeOwed(): Owed | undefined {
-    const { owed } = this;
-    this.owed = undefined;
-    clearTimeout(owed?.timer);
-    return owed;
-  }
-
-  private payOwed(): void {
-    const owed = this.takeOwed();
-    if (owed) this.inBackground(owed.site, owed.sweep);
-  }
-
-  private inBackground(site: Site, task: () => Promise<void>): void {
-    this.payOwed();
+  private inBackground(site: Site, task: () => Promise<unknown>): void {
+    this.owed.flush();
     this.serial(async () => (await this.covers(site)) && task()).catch((error: unknown) => this.host.warn(error));
   }
 

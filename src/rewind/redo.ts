@@ -42,7 +42,10 @@ export async function redo(session: Session): Promise<void> {
   report(session, `Redone: ${halves.filter(Boolean).join('; ')}.`, arrival);
 }
 
-/** A rewind of the first prompt leaves an empty conversation that Codex does not list, so a new, empty one stands in for it. */
+/**
+ * A rewind of the first prompt leaves an empty conversation that Codex does not list, so a new, empty one stands in
+ * for it.
+ */
 async function latestRewind({
   engine,
   follower,

@@ -21,7 +21,10 @@ export class Service extends Engine {
     return this.read(() => branchesInTheWay(this.store, this.options.codexHome, thread));
   }
 
-  /** Does nothing unless a conversation was deleted. If Codex's whole `sessions` folder is gone, that may be the accident to undo. */
+  /**
+   * Does nothing unless a conversation was deleted. If Codex's whole `sessions` folder is gone, that may be the
+   * accident to undo.
+   */
   async freeDeleted(): Promise<void> {
     const { codexHome } = this.options;
     if (!fs.existsSync(join(codexHome, 'sessions'))) return;

@@ -3,7 +3,9 @@ const PAUSE_MS = 20;
 
 const clock = (): number => Date.now() % 2 ** 30;
 
-/** On two cores a long capture would compete with Codex for the echo of each key, so the engine's thread steps aside. */
+/**
+ * On two cores a long capture would compete with Codex for the echo of each key, so the engine's thread steps aside.
+ */
 export class Typing {
   private resumedAt = 0;
 

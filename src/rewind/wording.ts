@@ -24,7 +24,7 @@ export const OBSTACLES: Record<Obstacle, string> = {
 
 export const WITHOUT_HOOKS = 'no steps, no paths outside the scope, and no barrier for queued prompts or goal turns';
 
-export const AUTHORS: Record<Author, string | undefined> = {
+const AUTHORS: Record<Author, string | undefined> = {
   turns: undefined,
   outside: 'changed outside this conversation',
   both: 'also changed outside this conversation',

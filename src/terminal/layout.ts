@@ -42,7 +42,7 @@ export function justify(left: Line, right: Line, width: number): Line {
 }
 
 /** Fills rows with whole items. */
-export function flow(items: Line[], separator: Span, width: number): Line[] {
+function flow(items: Line[], separator: Span, width: number): Line[] {
   const rows: Line[] = [];
   for (const item of items) {
     const row = rows.at(-1);

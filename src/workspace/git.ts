@@ -78,7 +78,9 @@ export class Repository {
     return this.lastHead.commit;
   }
 
-  /** The agent can write the repository's config, so all by which these commands could run a program is switched off. */
+  /**
+   * The agent can write the repository's config, so all by which these commands could run a program is switched off.
+   */
   private git(...args: string[]): string | undefined {
     if (!this.program) return undefined;
     const inherited = Object.entries(this.scope.env).filter(([name]) => !name.startsWith('GIT_'));

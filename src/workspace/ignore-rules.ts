@@ -10,7 +10,10 @@ interface Layer {
   rules: ignore.Ignore;
 }
 
-/** Files in gitignore syntax, each governing its own folder, deepest first. It reads each once: make a new one to see edits. */
+/**
+ * Files in gitignore syntax, each governing its own folder, deepest first. It reads each once: make a new one to see
+ * edits.
+ */
 export class IgnoreRules {
   private readonly layers = new Map<BytePath, Layer[]>();
 

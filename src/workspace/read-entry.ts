@@ -10,7 +10,10 @@ import { modeOf, reasonFor } from './scope.js';
 export const READ_FLAGS: number =
   fs.constants.O_RDONLY | (fs.constants.O_NOFOLLOW ?? 0) | (fs.constants.O_NONBLOCK ?? 0);
 
-/** Streams a file into `objects`, or only hashes it. The stat is from before the read, so a write during it shows next time. */
+/**
+ * Streams a file into `objects`, or only hashes it. The stat is from before the read, so a write during it shows next
+ * time.
+ */
 export async function readFileEntry(path: BytePath, objects?: Objects): Promise<{ entry: Entry; stat?: Stats }> {
   const put = objects ? (bytes: Buffer): Hash => objects.put(bytes) : hashOf;
   let fd: number | undefined;

@@ -122,7 +122,9 @@ export function stampOf(stat: Stats): string | undefined {
   return stat.isFile() || stat.isSymbolicLink() ? [stat.size, stat.mtimeMs, stat.ino].join('-') : undefined;
 }
 
-/** A write in the same timestamp tick as `moment` would leave the times as they are. Whole seconds hint at FAT's two. */
+/**
+ * A write in the same timestamp tick as `moment` would leave the times as they are. Whole seconds hint at FAT's two.
+ */
 export function isRacy({ ctimeMs }: Stats, moment: number): boolean {
   return ctimeMs > moment - (ctimeMs % 1000 === 0 ? 2000 : 20);
 }

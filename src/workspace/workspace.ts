@@ -36,7 +36,9 @@ export class Workspace {
     private readonly options: ScannerOptions,
   ) {}
 
-  /** Roots are resolved once, so a root that is later swapped for a link is not followed. `recorded` ones already are. */
+  /**
+   * Roots are resolved once, so a root that is later swapped for a link is not followed. `recorded` ones already are.
+   */
   async enter({ roots, conversation }: Place, recorded = false): Promise<Scanner> {
     const { current, store } = this;
     const key = roots.join('\0');

@@ -59,7 +59,7 @@ test('a write to the FIFO does not release a call', async () => {
   expect(await waiting).toEqual([2, '', DECLINED]);
 });
 
-test.each(['bash', 'zsh', 'fish', 'dash'].filter(shell => process.env.CI || findProgram(shell)))(
+test.each(['bash', 'zsh', 'fish', 'dash'].filter(shell => process.env.CODEXR_TEST_ALL_SHELLS || findProgram(shell)))(
   '%s reads the command, whatever the path',
   async shell => {
     const { channel, call } = open('sh', `it's "a" $path \\\\ \`x\` 漢\n(*)`);

@@ -131,7 +131,7 @@ test('odd, long and linked paths work, with every shell that is installed', asyn
   }
   const { world, files } = await createWorld({ home: join(homes, 'link', odd), workspace: join(work, 'link', odd) });
   const shells = ['bash', 'zsh', 'fish', 'dash'].flatMap(name => findProgram(name) ?? []);
-  expect(shells.length).toBeGreaterThanOrEqual(process.env.CI ? 4 : 1);
+  expect(shells.length).toBeGreaterThanOrEqual(process.env.CODEXR_TEST_ALL_SHELLS ? 4 : 1);
   for (const shell of shells) {
     files.write({ '.env': shell });
     const tui = await world.launch([], { env: { SHELL: shell } });

@@ -128,7 +128,8 @@ async function withContext(
   });
   const cwd = canonical(toBytePath(process.cwd()));
   try {
-    // A recovery that fails must not bar `list`, `verify` or `delete`, which are the way out. A capture or restore meets it again.
+    // A recovery that fails must not bar `list`, `verify` or `delete`, which are the way out. A
+    // capture or restore meets it again.
     await engine
       .recover([cwd])
       .catch(error => (toCodexrError(error).code === 'io' ? complain(error) : Promise.reject(error as Error)));

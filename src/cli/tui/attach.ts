@@ -23,7 +23,10 @@ import { Router } from './router.js';
 import { ScreenUi } from './screen-ui.js';
 import { Suspension } from './suspend.js';
 
-/** Wires the terminal, Codex and the engine together, and runs until Codex ends. With `prompt`, Codex is still to be started. */
+/**
+ * Wires the terminal, Codex and the engine together, and runs until Codex ends. With `prompt`, Codex is still to be
+ * started.
+ */
 export async function attach(prepared: Prepared, child: TuiProcess, prompt?: string): Promise<Exit> {
   const { launch, layout, settings, hooks } = prepared;
   const typing = new Typing();

@@ -10,7 +10,10 @@ import type { ScreenUi } from './screen-ui.js';
 // Codex's commands that start a turn.
 const STARTS_WORK = /^\/(init|review|goal|plan|side|btw)\b/;
 
-/** The user's side of the two barriers: a held Enter or hook, progress while it waits, and the choice when a snapshot fails. */
+/**
+ * The user's side of the two barriers: a held Enter or hook, progress while it waits, and the choice when a snapshot
+ * fails.
+ */
 export class Barrier {
   private waiting = 0;
   private hooks: 'expected' | 'paused' | 'silent' = 'expected';
@@ -28,7 +31,10 @@ export class Barrier {
     return this.setup.off ?? (this.hooks === 'silent' ? "Codex does not run codexr's hooks" : undefined);
   }
 
-  /** Holds the key until the workspace is saved, if it may start work. An undefined draft may be anything. False drops the key. */
+  /**
+   * Holds the key until the workspace is saved, if it may start work. An undefined draft may be anything. False drops
+   * the key.
+   */
   async pass(key: Key, draft: string | undefined): Promise<boolean> {
     const { follower, recorder, tui } = this.session;
     const command = /^\s*!(.*)/s.exec(draft ?? '')?.[1]?.replaceAll('\n', ' ');

@@ -43,7 +43,8 @@ export class Router {
   route(key: Key, next: Key | undefined): Route {
     if (!NAVIGATION.has(key.name)) this.session.ui.dismiss();
     if (key.name === 'ctrl-z' && process.platform !== 'win32') return () => this.host.suspend(key);
-    // With text right behind it, it is part of a paste that the terminal did not bracket. Codex tells those by their timing, but for commands.
+    // With text right behind it, it is part of a paste that the terminal did not bracket. Codex tells
+    // those by their timing, but for commands.
     if ((key.name === 'enter' || key.name === 'tab') && (next?.name !== 'text' || this.echo.typed.startsWith('/')))
       return () => this.submit(key);
     this.echo.sent(key);
@@ -56,7 +57,8 @@ export class Router {
     const { typed, inComposer } = this.echo;
     const composer = await this.echo.composer();
     const inDialog = !composer && showsDialog(display.mirror.screen);
-    // Until a composer has been seen, a strange text field may be a newer Codex's. After that it is more likely an editor.
+    // Until a composer has been seen, a strange text field may be a newer Codex's. After that it is
+    // more likely an editor.
     const strange = display.mirror.screen.cursor.visible && !lifecycle.hasSeenComposer;
     const unfamiliar = !composer && !inDialog && (strange || inComposer);
     if ((inDialog || unfamiliar) && commandIn(typed)) this.refuse(typed.trim(), inDialog);
