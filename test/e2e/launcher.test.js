@@ -143,14 +143,26 @@ test('odd, long and linked paths work, with every shell that is installed', asyn
   }
 });
 
-test('a sandboxed agent can neither write to the hook channel nor learn of it from its environment', async () => {
-  const { world, files, tui } = await start({ args: ['-s', 'workspace-write'] });
-  const hooks = join(world.home, 'file_snapshots/codexr/hooks');
-  const channel = join(hooks, fs.readdirSync(hooks)[0]);
-  await world.turn(tui, `run python3 -c "open('${channel}/1.go','w')" 2> result; env > env`);
-  expect(files.read('result')).toMatch(/Read-only file system|Permission denied/);
-  expect(files.read('env')).not.toContain('file_snapshots');
-});
+test.each(['a project', 'the folder that holds .codex'])(
+  'a sandboxed agent in %s can neither write to the hook channel nor learn of it from its environment',
+  async where => {
+    const user = makeScratch('user');
+    onTestFinished(() => fs.rmSync(user, { recursive: true }));
+    const { world, files, tui } = await start({
+      home: join(user, '.codex'),
+      workspace: where === 'a project' ? undefined : user,
+      args: ['-s', 'workspace-write'],
+      // The sandbox leaves /tmp writable, and this checkout, with its scratch homes, may lie there.
+      config: { sandbox_workspace_write: { exclude_slash_tmp: true } },
+    });
+    const hooks = join(world.home, 'file_snapshots/codexr/hooks');
+    const answer = join(hooks, fs.readdirSync(hooks)[0], '1.go');
+    await world.turn(tui, `run touch '${answer}' 2> result; env > env`);
+    expect(files.read('result')).toMatch(/Read-only file system|Permission denied/);
+    expect(fs.existsSync(answer)).toBe(false);
+    expect(files.read('env')).not.toContain('file_snapshots');
+  },
+);
 
 test('the demo says what to type, and the story ends well', async () => {
   const { world } = await createWorld();
