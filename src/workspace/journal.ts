@@ -6,8 +6,7 @@ import type { BytePath } from '../store/paths.js';
 import type { Restore, Snapshot } from '../store/records.js';
 import type { Store } from '../store/store.js';
 import type { Change } from '../store/trees.js';
-import type { Progress } from '../store/verify.js';
-import { applyChanges } from './apply.js';
+import { applyChanges, type Job } from './apply.js';
 import { overlap } from './lineage.js';
 
 export interface Recovery {
@@ -35,14 +34,12 @@ export function runRestore(
   store: Store,
   restore: Restore,
   safety: Snapshot,
-  scannedAt: number,
-  progress?: Progress,
+  job: Omit<Job, 'id'>,
 ): Promise<BytePath[]> {
   return withLock(store.layout.restoreLock, 'exclusive', async () => {
     await store.commit(safety, restore);
     try {
-      const changes = changesBetween(store, safety.tree, safety.after!);
-      const skipped = await applyChanges(store.objects, { id: restore.id, changes, scannedAt, progress });
+      const skipped = await applyChanges(store.objects, { ...job, id: restore.id });
       await store.commit({ ...restore, state: 'done' });
       return skipped;
     } catch (cause) {

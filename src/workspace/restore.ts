@@ -147,7 +147,7 @@ export async function restore(
     await store.commit();
     checkObjects(store, prepared.changes, 'before');
   }
-  const { preview, scanner, before, after } = prepared;
+  const { preview, scanner, before, after, changes } = prepared;
   const thread = fields.thread ?? findSnapshot(store, request.snapshot).thread;
   const label = fields.undoes ? 'before a redo' : 'before a restore';
   const safety = { ...workspace.describe(scanner, before, { kind: 'safety', label, thread }), after };
@@ -161,7 +161,7 @@ export async function restore(
     safety: safety.id,
     thread,
   };
-  const skipped = new Set(await runRestore(store, record, safety, scanner.sweptAt, progress));
+  const skipped = new Set(await runRestore(store, record, safety, { changes, scannedAt: scanner.sweptAt, progress }));
   const gaps = [...skipped].map((path): PlannedPath => ({
     path,
     isFolder: false,
