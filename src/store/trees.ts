@@ -111,8 +111,7 @@ export class Trees {
   /** Visits all below `entry`, parents first. `visit` returns false to skip what a folder holds. */
   walk(path: BytePath, entry: Entry, visit: (path: BytePath, entry: Entry) => boolean | void): void {
     if (visit(path, entry) === false || entry.kind !== 'folder') return;
-    for (const [name, spec] of this.assemble(this.partsOf(entry.hash)).entries)
-      this.walk(`${path}/${name}`, fromSpec(spec), visit);
+    this.eachEntry(this.partsOf(entry.hash), (name, spec) => this.walk(`${path}/${name}`, fromSpec(spec), visit));
   }
 
   /** Sets paths to entries. An edit below an edited folder applies to that folder's new tree. */
@@ -137,12 +136,16 @@ export class Trees {
   }
 
   /** The first part begins with `rest`. */
-  private assemble(parts: Hash[]): Tree {
-    const entries = new Map<string, Spec>();
+  private eachEntry(parts: Hash[], use: (name: string, spec: Spec) => void): void {
     parts.forEach((part, index) => {
       const fields = this.fieldsOf(part);
-      for (let i = Number(index === 0); i < fields.length; i += 2) entries.set(fields[i]!, fields[i + 1]!);
+      for (let i = Number(index === 0); i < fields.length; i += 2) use(fields[i]!, fields[i + 1]!);
     });
+  }
+
+  private assemble(parts: Hash[]): Tree {
+    const entries = new Map<string, Spec>();
+    this.eachEntry(parts, (name, spec) => entries.set(name, spec));
     return { rest: this.fieldsOf(parts[0]!)[0]!, entries };
   }
 

@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import { findProgram } from '../find-program.js';
 import { isWithin, parentOf, toBytePath, toNative, toText, type BytePath } from '../store/paths.js';
 import { isRacy, statOf, type Scope } from './scope.js';
+import { SortedNames } from './sorted-names.js';
 
 // A repository's config can point at a FIFO, which git would wait on for ever.
 const TIMEOUT_MS = 10_000;
@@ -10,7 +11,7 @@ const TIMEOUT_MS = 10_000;
 /** What git knows of one folder. It only ever reads, and where git is missing or fails it knows nothing. */
 export class Repository {
   /** Tracked paths, relative to `folder`, in git's order, which is that of their bytes. */
-  private files: string[] = [];
+  private files = new SortedNames([]);
   private listing = '';
   private readonly program: string | undefined;
   private gitDirs: BytePath[] | undefined;
@@ -30,18 +31,18 @@ export class Repository {
   /** The path itself, or anything below it. */
   tracks(path: BytePath): boolean {
     const name = path.slice(this.folder.length + 1);
-    return firstFrom(this.files, name) === name || firstFrom(this.files, `${name}/`)?.startsWith(`${name}/`) === true;
+    return this.files.indexOf(name) !== undefined || this.files.hasPrefix(`${name}/`);
   }
 
   /** Gives the paths that became tracked since the last call. */
   refresh(): BytePath[] {
     const earlier = this.reread();
-    const known = new Set(earlier);
-    return earlier ? this.files.filter(file => !known.has(file)).map(file => `${this.folder}/${file}`) : [];
+    const added = earlier ? this.files.names.filter(file => earlier.indexOf(file) === undefined) : [];
+    return added.map(file => `${this.folder}/${file}`);
   }
 
   /** Gives the earlier list, if it has changed. */
-  private reread(): string[] | undefined {
+  private reread(): SortedNames | undefined {
     const stamp = stampsOf([this.gitDirs ? `${this.gitDirs[0]}/index` : `${this.folder}/.git`]);
     if (stamp !== undefined && stamp === this.indexStamp) return undefined;
     this.indexStamp = stamp;
@@ -53,7 +54,7 @@ export class Repository {
     const listing = this.git('ls-files', '-z') ?? this.listing;
     if (listing === this.listing) return undefined;
     const known = this.files;
-    [this.listing, this.files] = [listing, listing.split('\0').slice(0, -1)];
+    [this.listing, this.files] = [listing, new SortedNames(listing.split('\0').slice(0, -1))];
     return known;
   }
 
@@ -109,16 +110,6 @@ export class Repository {
     });
     return result.status === 0 ? result.stdout.toString('latin1') : undefined;
   }
-}
-
-function firstFrom(sorted: string[], name: string): string | undefined {
-  let [low, high] = [0, sorted.length];
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if (sorted[middle]! < name) low = middle + 1;
-    else high = middle;
-  }
-  return sorted[low];
 }
 
 export function isInRepository(folder: BytePath): boolean {

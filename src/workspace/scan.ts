@@ -1,5 +1,5 @@
 import type { Stats } from 'node:fs';
-import { hasContent } from '../store/content.js';
+import { CHUNK_BYTES, hasContent } from '../store/content.js';
 import { ABSENT, fromSpec, toSpec, type Entry, type FileEntry, type Reason } from '../store/entry.js';
 import type { Hash } from '../store/hash.js';
 import type { BytePath } from '../store/paths.js';
@@ -24,7 +24,7 @@ interface Pending {
 
 /** One pass over the stale parts of the model: decide what is tracked, read what changed, write the trees. */
 export class Scan {
-  filesRead = 0;
+  chunksRead = 0;
   private readonly started = Date.now();
   private readonly required: Pending[] = [];
   private readonly budget: Budget<Pending>;
@@ -155,7 +155,7 @@ export class Scan {
 
   private async save(files: Pending[]): Promise<void> {
     const { model } = this;
-    for (const [done, { folder, name, item, spec }] of files.entries()) {
+    for (const [done, { folder, name, item, size, spec }] of files.entries()) {
       if (spec) {
         model.set(folder, item, spec);
         continue;
@@ -164,7 +164,7 @@ export class Scan {
       const path = model.stamps.paths[item.slot]!;
       const moment = Date.now();
       const { entry, stat } = await readFileEntry(path, this.store.objects);
-      this.filesRead++;
+      this.chunksRead += 1 + Math.floor(size / CHUNK_BYTES);
       // A long capture that is cut off then leaves work that the next one can use.
       if (this.store.objects.writer.overdue) await this.store.commit();
       if (stat) {

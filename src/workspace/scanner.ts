@@ -10,6 +10,9 @@ import { Scan } from './scan.js';
 import type { Scope } from './scope.js';
 import { StatCache } from './stat-cache.js';
 
+// The cache is written whole, so only once it spares enough reading.
+const CACHE_ROWS_A_CHUNK = 200;
+
 export interface ScannerOptions {
   /** It will scan again and again, so a sweep helper pays off. */
   resident?: boolean;
@@ -33,7 +36,8 @@ export class Scanner {
   private model: Model | undefined;
   private cache: StatCache | undefined;
   private last: { tree: Hash; losses: number } | undefined;
-  private unsaved = false;
+  /** What the next process would have to read again, given the cache on disk. */
+  private uncachedChunks = 0;
 
   constructor(
     private readonly store: Store,
@@ -82,7 +86,7 @@ export class Scanner {
     }
     this.cache = undefined;
     if (found.swept) this.sweptAt = started;
-    this.unsaved ||= scan.filesRead > 0;
+    this.uncachedChunks += scan.chunksRead;
     if (options.resident) model.stamps.startHelper();
     return { tree: this.last.tree, ...found };
   }
@@ -96,8 +100,9 @@ export class Scanner {
   }
 
   async saveCache(): Promise<void> {
-    if (!this.unsaved || !this.model || !this.store.exists()) return;
-    this.unsaved = false;
+    if (!this.model || this.uncachedChunks * CACHE_ROWS_A_CHUNK <= this.model.stamps.paths.length) return;
+    if (!this.store.exists()) return;
+    this.uncachedChunks = 0;
     try {
       await StatCache.of(this.model.stamps, this.model.savedFiles()).save(
         this.store.layout.cache,
