@@ -4,12 +4,16 @@ import tseslint from 'typescript-eslint';
 
 /** Each folder of src/, and the others that it may import from. */
 const LAYERS = {
-  store: [],
-  workspace: ['store'],
-  terminal: [],
-  codex: ['terminal', 'store'],
-  rewind: ['codex', 'terminal', 'workspace', 'store'],
-  cli: ['rewind', 'codex', 'terminal', 'workspace', 'store'],
+  base: [],
+  store: ['base'],
+  scan: ['store', 'base'],
+  history: ['scan', 'store', 'base'],
+  restore: ['history', 'scan', 'store', 'base'],
+  engine: ['session', 'restore', 'history', 'scan', 'store', 'base'],
+  terminal: ['base'],
+  codex: ['terminal', 'base'],
+  session: ['codex', 'terminal', 'engine', 'restore', 'history', 'scan', 'store', 'base'],
+  cli: ['session', 'codex', 'terminal', 'engine', 'restore', 'history', 'scan', 'store', 'base'],
 };
 
 function layer(files, allowed) {
@@ -34,10 +38,9 @@ export default tseslint.config(
     languageOptions: { parserOptions: { projectService: true } },
     rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }] },
   },
-  layer('src/*.ts', []),
   ...Object.entries(LAYERS).map(([name, allowed]) => layer(`src/${name}/**`, [name, ...allowed])),
   {
-    files: ['src/store/**', 'src/workspace/**'],
+    files: ['src/{store,scan,history,restore,engine}/**'],
     rules: {
       'no-console': 'error',
       'no-restricted-properties': [

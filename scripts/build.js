@@ -6,8 +6,8 @@ rmSync('dist', { recursive: true, force: true });
 await build({
   entryPoints: {
     main: 'src/cli/main.ts',
-    'engine-worker': 'src/rewind/engine-worker.ts',
-    'sweep-worker': 'src/workspace/sweep-worker.ts',
+    'engine-worker': 'src/engine/engine-worker.ts',
+    'sweep-worker': 'src/scan/sweep-worker.ts',
     'hook-relay': 'src/codex/hook-relay.ts',
   },
   outdir: 'dist',

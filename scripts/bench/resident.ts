@@ -1,6 +1,6 @@
 // The engine as the TUI runs it, in a process of its own: each fork of the benchmark would make its memory fault again.
-import { remoteEngine } from '../../src/rewind/remote-engine.js';
-import { toBytePath } from '../../src/store/paths.js';
+import { remoteEngine } from '../../src/engine/remote-engine.js';
+import { toBytePath } from '../../src/base/paths.js';
 
 const [root = '', codexHome = '', mode] = process.argv.slice(2);
 const watch = mode === 'watch';

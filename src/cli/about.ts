@@ -1,7 +1,7 @@
 import { hasFlag, rawOf, type Argument } from '../codex/arguments.js';
 import { locateCodex } from '../codex/locate.js';
 import type { Exit } from '../terminal/pty.js';
-import { VERSION } from '../version.js';
+import { VERSION } from '../base/version.js';
 import { passThrough } from './pass-through.js';
 import { withoutOwnFlags } from './settings.js';
 

@@ -3,7 +3,7 @@ import { hasFlag, positionalsOf, rawOf, type Argument } from '../codex/arguments
 import { codexHome } from '../codex/config.js';
 import type { Codex } from '../codex/locate.js';
 import { Threads } from '../codex/threads.js';
-import { Service } from '../rewind/service.js';
+import { Service } from '../session/service.js';
 import type { Exit } from '../terminal/pty.js';
 import { passThrough } from './pass-through.js';
 import { complain, notify } from './report.js';

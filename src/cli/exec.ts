@@ -1,11 +1,11 @@
 import { positionalsOf, rawOf, type Argument } from '../codex/arguments.js';
 import { commandLine, launchRoots } from '../codex/launch.js';
 import type { Codex } from '../codex/locate.js';
-import { explain } from '../errors.js';
-import { Follower } from '../rewind/follower.js';
-import { Recorder } from '../rewind/recorder.js';
-import { Service } from '../rewind/service.js';
-import { describeRecovery } from '../rewind/wording.js';
+import { explain } from '../base/errors.js';
+import { Follower } from '../session/follower.js';
+import { Recorder } from '../session/recorder.js';
+import { Service } from '../session/service.js';
+import { describeRecovery } from '../session/wording.js';
 import type { Exit } from '../terminal/pty.js';
 import { passThrough } from './pass-through.js';
 import { launchWarnings, prepareLaunch } from './prepare.js';

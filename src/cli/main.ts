@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { hasFlag, parseArguments, positionalsOf, rawOf, subcommandOf, type Argument } from '../codex/arguments.js';
 import { locateCodex, type Codex } from '../codex/locate.js';
-import { toCodexrError } from '../errors.js';
+import { toCodexrError } from '../base/errors.js';
 import type { Exit } from '../terminal/pty.js';
 import { exitLike, passThrough } from './pass-through.js';
 import { complain } from './report.js';

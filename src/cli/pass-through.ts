@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { constants } from 'node:os';
 import type { Codex } from '../codex/locate.js';
-import { CodexrError } from '../errors.js';
+import { CodexrError } from '../base/errors.js';
 import type { Exit } from '../terminal/pty.js';
 
 export const ENDING_SIGNALS: NodeJS.Signals[] =

@@ -4,11 +4,11 @@ import { codexHome, loadConfig } from '../codex/config.js';
 import { setUpHooks, type Hooks } from '../codex/hooks.js';
 import { isRemote, launchRoots, type Launch } from '../codex/launch.js';
 import { codexVersion, requireSupported, type Codex } from '../codex/locate.js';
-import { CodexrError } from '../errors.js';
-import { WITHOUT_HOOKS } from '../rewind/wording.js';
-import { listFolder } from '../store/disk.js';
-import { layoutOf, type Layout } from '../store/layout.js';
-import { toBytePath, type BytePath } from '../store/paths.js';
+import { CodexrError } from '../base/errors.js';
+import { WITHOUT_HOOKS } from '../session/wording.js';
+import { listFolder } from '../base/disk.js';
+import { layoutOf, type Layout } from '../base/layout.js';
+import { toBytePath, type BytePath } from '../base/paths.js';
 import { readSettings, withoutOwnFlags, type Settings } from './settings.js';
 
 export interface Prepared {

@@ -1,12 +1,12 @@
 import { locateCodex } from '../codex/locate.js';
 import { Threads } from '../codex/threads.js';
-import { explain } from '../errors.js';
-import { abandonedMoves, settleMove } from '../rewind/move-journal.js';
-import { Service } from '../rewind/service.js';
-import { describeRecovery } from '../rewind/wording.js';
-import { toBytePath } from '../store/paths.js';
-import type { EngineOptions } from '../workspace/engine.js';
-import { canonical } from '../workspace/expand.js';
+import { explain } from '../base/errors.js';
+import { abandonedMoves, settleMove } from '../session/move-journal.js';
+import { Service } from '../session/service.js';
+import { describeRecovery } from '../session/wording.js';
+import { toBytePath } from '../base/paths.js';
+import type { EngineOptions } from '../engine/engine.js';
+import { canonical } from '../scan/expand.js';
 
 /** Ends the rewinds here that a kill cut off. Maps each thread that it archived to the one that is current. */
 export async function recoverHere(

@@ -1,4 +1,4 @@
-import { explain } from '../errors.js';
+import { explain } from '../base/errors.js';
 import { printable } from '../terminal/text.js';
 
 /** On stderr: stdout belongs to Codex, or to a command's result. */

@@ -1,8 +1,8 @@
 import { homedir } from 'node:os';
 import type { Argument } from '../codex/arguments.js';
 import { featureSetting, isTable, override, parseOverride, setting, type Config } from '../codex/config.js';
-import { CodexrError } from '../errors.js';
-import type { EngineOptions } from '../workspace/engine.js';
+import { CodexrError } from '../base/errors.js';
+import type { EngineOptions } from '../engine/engine.js';
 
 const FEATURE = 'file_snapshots';
 

@@ -1,7 +1,7 @@
 import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
 import { createInterface } from 'node:readline';
-import { CodexrError } from '../errors.js';
-import { VERSION } from '../version.js';
+import { CodexrError } from '../base/errors.js';
+import { VERSION } from '../base/version.js';
 import type { Codex } from './locate.js';
 
 const ANSWER_TIMEOUT_MS = 60_000;

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { parse, TomlError } from 'smol-toml';
-import { CodexrError, toCodexrError, tolerate } from '../errors.js';
+import { CodexrError, toCodexrError, tolerate } from '../base/errors.js';
 import { hasFlag, valuesOf, type Argument } from './arguments.js';
 
 export type Table = Record<string, unknown>;

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
-import { MISSING, tolerate } from '../errors.js';
+import { MISSING, tolerate } from '../base/errors.js';
 
 export interface HookCall {
   hook_event_name: string;

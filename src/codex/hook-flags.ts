@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { CodexrError } from '../errors.js';
+import { CodexrError } from '../base/errors.js';
 import { AppServer } from './app-server.js';
 import { isTable, override, setting, type Table } from './config.js';
 import type { Codex } from './locate.js';

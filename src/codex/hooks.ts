@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { toCodexrError } from '../errors.js';
-import type { Layout } from '../store/layout.js';
+import { toCodexrError } from '../base/errors.js';
+import type { Layout } from '../base/layout.js';
 import type { Argument } from './arguments.js';
 import { featureSetting, type Config } from './config.js';
 import { HookChannel } from './hook-channel.js';

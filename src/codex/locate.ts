@@ -2,8 +2,8 @@ import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join, resolve } from 'node:path';
-import { CodexrError, tolerate } from '../errors.js';
-import { findProgram, isProgram } from '../find-program.js';
+import { CodexrError, tolerate } from '../base/errors.js';
+import { findProgram, isProgram } from '../base/find-program.js';
 
 export const OLDEST_CODEX = '0.156.1';
 export const NEWEST_TESTED_CODEX = '0.177.4';

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { basename, join } from 'node:path';
-import { MISSING, tolerate } from '../errors.js';
-import { readAt } from '../store/disk.js';
+import { MISSING, tolerate } from '../base/errors.js';
+import { readAt } from '../base/disk.js';
 
 export interface RolloutFile {
   path: string;

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { setImmediate as nextLoopTurn } from 'node:timers/promises';
-import { hasErrno } from '../errors.js';
-import { readAt } from '../store/disk.js';
+import { hasErrno } from '../base/errors.js';
+import { readAt } from '../base/disk.js';
 import { listRollouts, readMeta, type SessionMeta } from './rollout-files.js';
 import { Transcript, type TranscriptEvent } from './transcript.js';
 

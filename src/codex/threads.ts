@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { CodexrError } from '../errors.js';
+import { CodexrError } from '../base/errors.js';
 import { AppServer } from './app-server.js';
 import { override, type Table } from './config.js';
 import type { Codex } from './locate.js';

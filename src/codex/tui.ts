@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { pathToFileURL } from 'node:url';
-import { CodexrError } from '../errors.js';
+import { CodexrError } from '../base/errors.js';
 import type { Display } from '../terminal/display.js';
 import { PASTE_END, PASTE_START } from '../terminal/keys.js';
 import { parseArguments } from './arguments.js';

@@ -1,4 +1,4 @@
-import { readAt } from './disk.js';
+import { readAt } from '../base/disk.js';
 import { HASH_BYTES, type Hash } from './hash.js';
 import type { Objects } from './objects.js';
 

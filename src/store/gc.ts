@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { CodexrError } from '../errors.js';
+import { CodexrError } from '../base/errors.js';
 import { CHUNK_BYTES, chunksOf } from './content.js';
-import { listFolder, removeFile, syncPath } from './disk.js';
+import { listFolder, removeFile, syncPath } from '../base/disk.js';
 import type { Hash } from './hash.js';
 import { packPath } from './pack-writer.js';
 import { treesOf, type Snapshot, type StoreRecord } from './records.js';

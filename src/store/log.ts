@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
-import { CodexrError, tolerate } from '../errors.js';
-import { disk, readAt, replaceFile } from './disk.js';
+import { CodexrError, tolerate } from '../base/errors.js';
+import { disk, readAt, replaceFile } from '../base/disk.js';
 import { decodeFrames, encodeFrame, FRAME_HEADER_BYTES, type Frame } from './frames.js';
-import { withLock } from './lock.js';
+import { withLock } from '../base/lock.js';
 
 const GENERATION_BYTES = 8;
 

@@ -1,12 +1,12 @@
 import fs from 'node:fs';
 import { promisify } from 'node:util';
 import zlib from 'node:zlib';
-import { CodexrError, tolerate } from '../errors.js';
-import { readAt } from './disk.js';
+import { CodexrError, tolerate } from '../base/errors.js';
+import { readAt } from '../base/disk.js';
 import { hashOf, type Hash } from './hash.js';
 import { ObjectIndex, type Block } from './object-index.js';
 import { CODEC, packPath, PackWriter } from './pack-writer.js';
-import { Recent } from './recent.js';
+import { Recent } from '../base/recent.js';
 
 const UNPACKED_CACHE_BYTES = 8 * 1024 * 1024;
 // Room for a whole block, which then takes one trip to the pool.

@@ -2,8 +2,8 @@ import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import zlib from 'node:zlib';
-import { toCodexrError } from '../errors.js';
-import { disk, removeFile, syncPath } from './disk.js';
+import { toCodexrError } from '../base/errors.js';
+import { disk, removeFile, syncPath } from '../base/disk.js';
 import { HASH_BYTES, type Hash } from './hash.js';
 import { PACK_NAME_BYTES, TABLE_ROW_BYTES, type Block } from './object-index.js';
 

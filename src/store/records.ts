@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { Hash } from './hash.js';
-import type { BytePath } from './paths.js';
+import type { BytePath } from '../base/paths.js';
 
 export interface Snapshot {
   type: 'snapshot';

@@ -1,10 +1,10 @@
 import fs from 'node:fs';
 import { dirname, join } from 'node:path';
-import { CodexrError, MISSING, tolerate } from '../errors.js';
-import { listFolder, makeFolders, replaceFile, syncPath } from './disk.js';
+import { CodexrError, MISSING, tolerate } from '../base/errors.js';
+import { listFolder, makeFolders, replaceFile, syncPath } from '../base/disk.js';
 import type { Frame } from './frames.js';
-import { FORMAT_VERSION, type Layout } from './layout.js';
-import { withLock } from './lock.js';
+import { FORMAT_VERSION, type Layout } from '../base/layout.js';
+import { withLock } from '../base/lock.js';
 import { Log } from './log.js';
 import { decodeBlock, encodeBlock, type Block } from './object-index.js';
 import { Objects } from './objects.js';

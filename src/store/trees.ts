@@ -1,8 +1,8 @@
 import { ABSENT_SPEC, fromSpec, OUTSIDE_SPEC, toSpec, type Entry, type FolderEntry, type Spec } from './entry.js';
 import type { Hash } from './hash.js';
 import type { Objects } from './objects.js';
-import { namesOf, type BytePath } from './paths.js';
-import { Recent } from './recent.js';
+import { namesOf, type BytePath } from '../base/paths.js';
+import { Recent } from '../base/recent.js';
 
 /** One folder. `rest` stands for every name that has no entry: absent only if the folder was listed completely. */
 export interface Tree {

@@ -1,8 +1,8 @@
-import { CodexrError } from '../errors.js';
+import { CodexrError } from '../base/errors.js';
 import { CHUNK_BYTES, chunksOf } from './content.js';
 import { fromSpec, type Entry } from './entry.js';
 import type { Hash } from './hash.js';
-import type { BytePath } from './paths.js';
+import type { BytePath } from '../base/paths.js';
 import { treesOf } from './records.js';
 import type { Store } from './store.js';
 import { topOf } from './trees.js';

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { createRequire } from 'node:module';
 import type * as NodePty from 'node-pty';
-import { hasErrno, tolerate } from '../errors.js';
+import { hasErrno, tolerate } from '../base/errors.js';
 
 export interface Exit {
   code: number;

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { findProgram } from '../find-program.js';
+import { findProgram } from '../base/find-program.js';
 import type { Size } from './pty.js';
 
 export function terminalSize(): Size {

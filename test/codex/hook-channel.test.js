@@ -6,7 +6,7 @@ import { text } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { until } from '../../scripts/offline/terminal.ts';
 import { DECLINED, HookChannel } from '../../src/codex/hook-channel.ts';
-import { findProgram } from '../../src/find-program.ts';
+import { findProgram } from '../../src/base/find-program.ts';
 import { scratchFolder } from '../support/files.js';
 
 function open(relay, name = 'hooks') {

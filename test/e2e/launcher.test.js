@@ -7,7 +7,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { codexBin, codexrBin, makeScratch } from '../../scripts/offline/codex-home.ts';
 import { until } from '../../scripts/offline/terminal.ts';
 import { locateCodex } from '../../src/codex/locate.ts';
-import { findProgram } from '../../src/find-program.ts';
+import { findProgram } from '../../src/base/find-program.ts';
 import { scratchFolder, stateOf } from '../support/files.js';
 import { createWorld, ENTER, heldStep, jsonLines, quit, rewind, start } from '../support/world.js';
 

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { codexBin } from '../../scripts/offline/codex-home.ts';
-import { withLock } from '../../src/store/lock.ts';
+import { withLock } from '../../src/base/lock.ts';
 import {
   createWorld,
   DOWN,

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { fromWindowsPath, toWindowsPath } from '../../src/store/paths.ts';
+import { fromWindowsPath, toWindowsPath } from '../../src/base/paths.ts';
 import { runCli, setUp } from '../support/engine.js';
 import { filesIn, stateOf } from '../support/files.js';
 

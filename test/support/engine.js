@@ -3,8 +3,8 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import { codexrBin } from '../../scripts/offline/codex-home.ts';
-import { Service } from '../../src/rewind/service.ts';
-import { toBytePath, toText } from '../../src/store/paths.ts';
+import { Service } from '../../src/session/service.ts';
+import { toBytePath, toText } from '../../src/base/paths.ts';
 import { verify } from '../../src/store/verify.ts';
 import { filesIn, scratchFolder } from './files.js';
 

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { disk } from '../../src/store/disk.ts';
+import { disk } from '../../src/base/disk.ts';
 
 /** Calls `before` ahead of every write, and `after` behind each that succeeds. Gives a function that ends this. */
 export function interceptWrites(before, after = () => {}) {

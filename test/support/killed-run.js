@@ -1,5 +1,5 @@
 // Runs one engine call in a process of its own, and dies by SIGKILL in its Nth write.
-import { Service } from '../../src/rewind/service.ts';
+import { Service } from '../../src/session/service.ts';
 import { interceptWrites, tear } from './faults.js';
 
 const { codexHome, method, args, nth } = JSON.parse(process.argv[2]);

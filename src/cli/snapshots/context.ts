@@ -1,7 +1,7 @@
 import { basename, dirname, resolve } from 'node:path';
-import type { Service } from '../../rewind/service.js';
-import { isWithin, toBytePath, toBytes, type BytePath } from '../../store/paths.js';
-import { canonical } from '../../workspace/expand.js';
+import type { Service } from '../../session/service.js';
+import { isWithin, toBytePath, toBytes, type BytePath } from '../../base/paths.js';
+import { canonical } from '../../scan/expand.js';
 import type { Output } from './output.js';
 
 export interface Context {

@@ -1,11 +1,11 @@
-import { count, displayPath, OBSTACLES } from '../../rewind/wording.js';
+import { count, displayPath, OBSTACLES } from '../../session/wording.js';
 import { isContent } from '../../store/entry.js';
-import { isWithin, toText, type BytePath } from '../../store/paths.js';
+import { isWithin, toText, type BytePath } from '../../base/paths.js';
 import type { Change } from '../../store/trees.js';
 import { diffLine } from '../../terminal/text.js';
-import { findSnapshot } from '../../workspace/restore.js';
-import { BY_DESIGN } from '../../workspace/scope.js';
-import { diffFile, fileChanges, formatDiff, nameInDiff } from '../../workspace/unified-diff.js';
+import { findSnapshot } from '../../engine/restore.js';
+import { BY_DESIGN } from '../../scan/scope.js';
+import { diffFile, fileChanges, formatDiff, nameInDiff } from '../../restore/unified-diff.js';
 import { notify } from '../report.js';
 import { selectedPaths, type Context } from './context.js';
 import { pathFields } from './output.js';

@@ -12,16 +12,16 @@ import {
   type Codex,
 } from '../../codex/locate.js';
 import { tryCodex, type Check } from '../../codex/trial.js';
-import { CodexrError, explain } from '../../errors.js';
-import { count, formatSize } from '../../rewind/wording.js';
-import { FORMAT_VERSION, layoutOf } from '../../store/layout.js';
-import { isWithin, toBytePath } from '../../store/paths.js';
+import { CodexrError, explain } from '../../base/errors.js';
+import { count, formatSize } from '../../session/wording.js';
+import { FORMAT_VERSION, layoutOf } from '../../base/layout.js';
+import { isWithin, toBytePath } from '../../base/paths.js';
 import { Store } from '../../store/store.js';
 import { topOf } from '../../store/trees.js';
 import { verify } from '../../store/verify.js';
-import { VERSION } from '../../version.js';
-import { canonical } from '../../workspace/expand.js';
-import { inotifyLimit } from '../../workspace/watcher.js';
+import { VERSION } from '../../base/version.js';
+import { canonical } from '../../scan/expand.js';
+import { inotifyLimit } from '../../scan/watcher.js';
 import { readSettings } from '../settings.js';
 import type { Output } from './output.js';
 

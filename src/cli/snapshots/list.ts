@@ -1,11 +1,11 @@
-import { count } from '../../rewind/wording.js';
-import { toNative } from '../../store/paths.js';
+import { count } from '../../session/wording.js';
+import { toNative } from '../../base/paths.js';
 import type { Snapshot } from '../../store/records.js';
 import type { Store } from '../../store/store.js';
 import { oneLine } from '../../terminal/text.js';
-import { isMilestone } from '../../workspace/engine.js';
-import { countChanges, snapshotsByTurn, unlessDamaged } from '../../workspace/turns.js';
-import { fileChanges } from '../../workspace/unified-diff.js';
+import { isMilestone } from '../../engine/engine.js';
+import { countChanges, snapshotsByTurn, unlessDamaged } from '../../engine/turns.js';
+import { fileChanges } from '../../restore/unified-diff.js';
 import { takenHere, type Context } from './context.js';
 
 const KINDS = { manual: 'manual', draft: 'prompt', turn: 'prompt', step: 'step', end: 'end', safety: 'restore' };

@@ -1,13 +1,13 @@
-import { CodexrError } from '../../errors.js';
-import { count, describeLeftOut, formatSize, OBSTACLES } from '../../rewind/wording.js';
-import { recordsOlderThan } from '../../rewind/retention.js';
-import { FORMAT_VERSION } from '../../store/layout.js';
-import { toNative } from '../../store/paths.js';
+import { CodexrError } from '../../base/errors.js';
+import { count, describeLeftOut, formatSize, OBSTACLES } from '../../session/wording.js';
+import { recordsOlderThan } from '../../session/retention.js';
+import { FORMAT_VERSION } from '../../base/layout.js';
+import { toNative } from '../../base/paths.js';
 import { verify as verifyStore } from '../../store/verify.js';
 import type { Line } from '../../terminal/text.js';
-import { coverageOf, type Coverage } from '../../workspace/coverage.js';
-import { isMilestone } from '../../workspace/engine.js';
-import { findSnapshot } from '../../workspace/restore.js';
+import { coverageOf, type Coverage } from '../../scan/coverage.js';
+import { isMilestone } from '../../engine/engine.js';
+import { findSnapshot } from '../../engine/restore.js';
 import { takenHere, type Context } from './context.js';
 
 const UNIT_SECONDS: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400, w: 604_800 };

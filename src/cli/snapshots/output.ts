@@ -1,10 +1,10 @@
 import { createInterface } from 'node:readline/promises';
-import { CodexrError, hasErrno } from '../../errors.js';
-import { formatProgress } from '../../rewind/wording.js';
-import { toBytes, toNative, toText, type BytePath } from '../../store/paths.js';
+import { CodexrError, hasErrno } from '../../base/errors.js';
+import { formatProgress } from '../../session/wording.js';
+import { toBytes, toNative, toText, type BytePath } from '../../base/paths.js';
 import type { Progress } from '../../store/verify.js';
 import { paint, type Line } from '../../terminal/text.js';
-import { throttle } from '../../throttle.js';
+import { throttle } from '../../base/throttle.js';
 
 /** A command's result, as text for people or as JSON Lines. */
 export class Output {

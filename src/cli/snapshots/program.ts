@@ -1,12 +1,12 @@
 import { Command, CommanderError } from 'commander';
 import type { Argument } from '../../codex/arguments.js';
 import { codexHome, loadConfig } from '../../codex/config.js';
-import { CodexrError, explain, toCodexrError } from '../../errors.js';
-import { Service } from '../../rewind/service.js';
-import { describeRecovery } from '../../rewind/wording.js';
-import { listFolder } from '../../store/disk.js';
-import { toBytePath } from '../../store/paths.js';
-import { canonical } from '../../workspace/expand.js';
+import { CodexrError, explain, toCodexrError } from '../../base/errors.js';
+import { Service } from '../../session/service.js';
+import { describeRecovery } from '../../session/wording.js';
+import { listFolder } from '../../base/disk.js';
+import { toBytePath } from '../../base/paths.js';
+import { canonical } from '../../scan/expand.js';
 import { complain, notify } from '../report.js';
 import { readSettings } from '../settings.js';
 import type { Context } from './context.js';

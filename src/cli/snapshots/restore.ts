@@ -1,9 +1,9 @@
-import { CodexrError } from '../../errors.js';
-import { countsOf, detailOf, displayPath, failedPaths, summarize } from '../../rewind/wording.js';
-import { toNative } from '../../store/paths.js';
+import { CodexrError } from '../../base/errors.js';
+import { countsOf, detailOf, displayPath, failedPaths, summarize } from '../../session/wording.js';
+import { toNative } from '../../base/paths.js';
 import type { Style } from '../../terminal/text.js';
-import type { PlannedPath } from '../../workspace/plan.js';
-import type { Preview, RestoreRequest } from '../../workspace/restore.js';
+import type { PlannedPath } from '../../restore/plan.js';
+import type { Preview, RestoreRequest } from '../../engine/restore.js';
 import { selectedPaths, takenHere, type Context } from './context.js';
 import { pathFields } from './output.js';
 

@@ -1,7 +1,7 @@
 import type { Hooks } from '../../codex/hooks.js';
-import { explain, tolerate } from '../../errors.js';
-import type { Session } from '../../rewind/session.js';
-import { formatProgress, WITHOUT_HOOKS } from '../../rewind/wording.js';
+import { explain, tolerate } from '../../base/errors.js';
+import type { Session } from '../../session/session.js';
+import { formatProgress, WITHOUT_HOOKS } from '../../session/wording.js';
 import type { Keyboard } from '../../terminal/keyboard.js';
 import type { Key } from '../../terminal/keys.js';
 import { isCancel } from '../../terminal/panel.js';

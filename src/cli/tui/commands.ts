@@ -1,5 +1,5 @@
-import { CodexrError } from '../../errors.js';
-import type { RewindCommand } from '../../rewind/rewind.js';
+import { CodexrError } from '../../base/errors.js';
+import type { RewindCommand } from '../../session/rewind.js';
 
 export const COMMANDS: Record<string, string> = {
   '/rewind': 'go back to before a prompt, files and conversation together',

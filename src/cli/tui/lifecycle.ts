@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { TitleState } from '../../codex/title.js';
-import type { Session } from '../../rewind/session.js';
+import type { Session } from '../../session/session.js';
 import { launchWarnings, type Prepared } from '../prepare.js';
 import type { Barrier } from './barrier.js';
 import { commandIn, completionsOf } from './commands.js';

@@ -1,9 +1,9 @@
 import { highlightedCommand, refusedDeletions, showsDialog, type Composer } from '../../codex/composer.js';
-import { CodexrError } from '../../errors.js';
-import { redo } from '../../rewind/redo.js';
-import { rewind } from '../../rewind/rewind.js';
-import type { Session } from '../../rewind/session.js';
-import { statusRows } from '../../rewind/status.js';
+import { CodexrError } from '../../base/errors.js';
+import { redo } from '../../session/redo.js';
+import { rewind } from '../../session/rewind.js';
+import type { Session } from '../../session/session.js';
+import { statusRows } from '../../session/status.js';
 import type { Display } from '../../terminal/display.js';
 import type { Keyboard, Route } from '../../terminal/keyboard.js';
 import type { Key } from '../../terminal/keys.js';

@@ -1,7 +1,7 @@
 import { readComposer } from '../../codex/composer.js';
-import { explain } from '../../errors.js';
-import type { Ui } from '../../rewind/session.js';
-import { createSerial } from '../../serial.js';
+import { explain } from '../../base/errors.js';
+import type { Ui } from '../../session/session.js';
+import { createSerial } from '../../base/serial.js';
 import { dialog, type Question } from '../../terminal/dialog.js';
 import type { Display, Overlay } from '../../terminal/display.js';
 import type { Keyboard } from '../../terminal/keyboard.js';

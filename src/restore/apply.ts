@@ -1,0 +1,265 @@
+import fs from 'node:fs';
+import { promisify } from 'node:util';
+import { CodexrError, hasErrno, MISSING, toCodexrError, tolerate } from '../base/errors.js';
+import { readContent } from '../store/content.js';
+import { disk, removeFile, syncPath } from '../base/disk.js';
+import { ABSENT, isContent, type Entry, type FileEntry } from '../store/entry.js';
+import type { Objects } from '../store/objects.js';
+import { onDisk, parentOf, toNative, type BytePath } from '../base/paths.js';
+import type { Change } from '../store/trees.js';
+import type { Progress } from '../store/verify.js';
+import { alike, Folders, probe } from './probe.js';
+import { READ_FLAGS } from '../scan/read-entry.js';
+import { modeOf, stagingPrefix, statOf, UNREADABLE } from '../scan/scope.js';
+
+// The file system merges syncs that wait together; each holds a descriptor.
+const SYNCS_AT_ONCE = 32;
+// Two batches' blocks have to fit in the cache of unpacked blocks.
+const READ_AHEAD_FILES = 24;
+const OWNER_ALL = 0o700;
+const close = promisify(fs.close);
+
+export interface Job {
+  id: string;
+  /** A diff of two trees: parents first, and every folder above a change is in it. */
+  changes: Change[];
+  /** When the `before` side was scanned. Without it the job takes over from an attempt that stopped anywhere. */
+  scannedAt?: number;
+  progress?: Progress;
+}
+
+/**
+ * Brings each path from `before` to `after`. All new content is on disk before the first path changes.
+ * A path that is in neither state is somebody's newer work: it is left alone, and returned.
+ */
+export function applyChanges(objects: Objects, job: Job): Promise<BytePath[]> {
+  return new Application(objects, job).run();
+}
+
+class Application {
+  private readonly uid = process.geteuid?.();
+  private folders = new Folders();
+  private readonly staged = new Map<BytePath, BytePath>();
+  private readonly skipped = new Set<BytePath>();
+  private readonly touched = new Set<BytePath>();
+  private readonly chmodded: BytePath[] = [];
+  private unpacking: Promise<void> | undefined;
+  private readonly syncing: Promise<unknown>[] = [];
+
+  constructor(
+    private readonly objects: Objects,
+    private readonly job: Job,
+  ) {}
+
+  async run(): Promise<BytePath[]> {
+    const { changes, scannedAt } = this.job;
+    const replacements = changes.filter(({ before, after }) => before.kind !== 'folder' || after.kind !== 'folder');
+    const todo = scannedAt === undefined ? await this.takeOver(replacements) : replacements;
+    try {
+      // Nothing is staged in a folder that is still to be made, even if a namesake answers for it.
+      for (const { path, after } of todo) if (after.kind === 'folder') this.folders.deny(path);
+      const toWrite = todo.filter(change => isContent(change.after) && !isModeChange(change));
+      await this.each(toWrite, 'Writing files', (change, at) =>
+        this.readAhead(toWrite, at).then(() => this.stage(change)),
+      );
+      await this.awaitSyncs(0);
+      this.folders = new Folders();
+      await this.each(todo.filter(mustClear).reverse(), 'Removing files', change => this.clear(change));
+      this.folders = new Folders();
+      await this.each(
+        todo.filter(({ after }) => after.kind !== 'absent'),
+        'Restoring files',
+        change => this.place(change),
+      );
+    } finally {
+      await Promise.all([...this.syncing, this.unpacking]);
+      for (const temporary of this.staged.values()) removeFile(onDisk(temporary));
+    }
+    await this.each(changes.toReversed(), 'Setting modes', change => this.setFolderMode(change));
+    // A folder that was touched on the way may be a link by now.
+    for (const path of [...[...this.touched].filter(folder => this.folders.isReal(folder)), ...this.chmodded])
+      await this.sync(() => syncPath(onDisk(path)));
+    await this.awaitSyncs(0);
+    return [...this.skipped];
+  }
+
+  /** Removes what an earlier attempt staged, and gives the changes that it did not make. */
+  private async takeOver(changes: Change[]): Promise<Change[]> {
+    for (const { path } of this.job.changes) {
+      for (const name of this.folders.namesIn(path)) {
+        if (name.startsWith(stagingPrefix(this.job.id))) removeFile(onDisk(`${this.open(path)}/${name}`));
+      }
+    }
+    const todo: Change[] = [];
+    // Where case is ignored, a missing folder may answer with the files of its namesake.
+    const missing = new Set<BytePath>();
+    for (const change of changes) {
+      if (missing.has(parentOf(change.path)) || !this.folders.holds(change.path)) missing.add(change.path);
+      const now = missing.has(change.path) ? ABSENT : await probe(change.path, ABSENT, 0);
+      if (!alike(now, change.after)) todo.push(change);
+      // What that attempt did may not be durable yet. Every folder on the way is synced again too.
+      else if (isModeChange(change)) this.chmodded.push(change.path);
+    }
+    return todo;
+  }
+
+  /** One batch is unpacked on another core while the one before it is written. */
+  private async readAhead(changes: Change[], at: number): Promise<void> {
+    if (at % READ_AHEAD_FILES !== 0) return;
+    const batch = (from: number): Promise<void> =>
+      this.objects.prefetch(
+        changes
+          .slice(from, from + READ_AHEAD_FILES)
+          .flatMap(({ after }) => (after.kind === 'file' ? [after.hash] : [])),
+      );
+    await (this.unpacking ?? batch(at));
+    this.unpacking = batch(at + READ_AHEAD_FILES);
+  }
+
+  private async stage({ path, after }: Change): Promise<void> {
+    const folder = this.open(this.folders.nearestReal(parentOf(path)));
+    const temporary = `${folder}/${stagingPrefix(this.job.id)}${this.staged.size}`;
+    this.staged.set(path, temporary);
+    if (after.kind === 'file') return this.writeFile(temporary, after, path);
+    if (after.kind === 'link') disk.symlink(Buffer.from(after.target, 'latin1'), onDisk(temporary));
+    this.inheritOwner(temporary, path);
+  }
+
+  private async writeFile(temporary: BytePath, file: FileEntry, path: BytePath): Promise<void> {
+    const fd = disk.create(onDisk(temporary));
+    try {
+      let position = 0;
+      for (const chunk of readContent(this.objects, file)) {
+        disk.write(fd, chunk, position);
+        position += chunk.length;
+      }
+      this.inheritOwner(temporary, path);
+      disk.chmod(onDisk(temporary), file.mode);
+    } catch (error) {
+      fs.closeSync(fd);
+      throw error;
+    }
+    await this.sync(() => disk.sync(fd).finally(() => fs.closeSync(fd)));
+  }
+
+  private async clear({ path, before }: Change): Promise<void> {
+    const now = this.folders.isReal(parentOf(path)) ? await probe(path, before, this.job.scannedAt ?? 0) : ABSENT;
+    if (now.kind === 'absent') return;
+    if (!alike(now, before)) return void this.skipped.add(path);
+    this.open(parentOf(path));
+    try {
+      (before.kind === 'folder' ? disk.rmdir : disk.unlink)(onDisk(path));
+    } catch (error) {
+      if (!hasErrno(error, 'ENOTEMPTY', 'EEXIST')) throw error;
+      this.skipped.add(path);
+    }
+  }
+
+  private async place(change: Change): Promise<void> {
+    const { path, before, after } = change;
+    if (!this.folders.isReal(parentOf(path))) return void this.skipped.add(path);
+    const expected = mustClear(change) ? ABSENT : before;
+    const now = await probe(path, expected, this.job.scannedAt ?? 0);
+    if (!alike(now, expected)) return void (alike(now, after) || this.skipped.add(path));
+    if (isModeChange(change)) {
+      disk.chmod(onDisk(path), (after as FileEntry).mode);
+      return void this.chmodded.push(path);
+    }
+    this.open(parentOf(path));
+    if (after.kind === 'folder') {
+      disk.mkdir(onDisk(path));
+      this.inheritOwner(path, parentOf(path));
+      return this.folders.forget(path);
+    }
+    await this.freeingInPool(path, expected, () => disk.rename(onDisk(this.staged.get(path)!), onDisk(path)));
+    this.staged.delete(path);
+  }
+
+  /** Freeing a file's blocks takes ten times as long as replacing its name, and happens wherever it is last closed. */
+  private async freeingInPool(path: BytePath, old: Entry, replace: () => void): Promise<void> {
+    const fd =
+      old.kind === 'file' && process.platform !== 'win32'
+        ? tolerate([...UNREADABLE, ...MISSING], () => fs.openSync(onDisk(path), READ_FLAGS))
+        : undefined;
+    try {
+      replace();
+    } finally {
+      if (fd !== undefined) await this.sync(() => close(fd));
+    }
+  }
+
+  /** Last, since a folder's own mode may forbid changing it. Any mode but those this job knows is the user's. */
+  private setFolderMode({ path, before, after }: Change): void {
+    const folder = after.kind === 'folder' ? after : before;
+    if (folder.kind !== 'folder' || !this.folders.isReal(path)) return;
+    const mode = modeOf(statOf(path)!);
+    const known = [before, after].flatMap(entry =>
+      entry.kind === 'folder' ? [entry.mode, entry.mode | OWNER_ALL] : [],
+    );
+    const isNew = before.kind !== 'folder' && (mode & 0o777) === OWNER_ALL;
+    if (mode !== folder.mode && (isNew || known.includes(mode))) disk.chmod(onDisk(path), folder.mode);
+    else if (this.job.scannedAt !== undefined) return;
+    this.touched.add(path);
+  }
+
+  /** Makes a read-only folder of ours writable for the time being. */
+  private open(folder: BytePath): BytePath {
+    if (this.touched.has(folder)) return folder;
+    this.touched.add(folder);
+    const stat = statOf(folder);
+    if (stat && this.uid !== 0 && stat.uid === this.uid && (stat.mode & OWNER_ALL) !== OWNER_ALL) {
+      disk.chmod(onDisk(folder), modeOf(stat) | OWNER_ALL);
+    }
+    return folder;
+  }
+
+  /** Under root, as in many containers, a restore would otherwise take files from their owner. */
+  private inheritOwner(created: BytePath, replaced: BytePath): void {
+    const stat = this.uid === 0 ? (statOf(replaced) ?? statOf(parentOf(created))) : undefined;
+    if (stat && (stat.uid !== 0 || stat.gid !== 0))
+      tolerate(['EPERM', 'EINVAL'], () => disk.chown(onDisk(created), stat.uid, stat.gid));
+  }
+
+  private async sync(start: () => Promise<void>): Promise<void> {
+    this.syncing.push(start().catch((error: unknown) => toCodexrError(error)));
+    await this.awaitSyncs(SYNCS_AT_ONCE);
+  }
+
+  private async awaitSyncs(keep: number): Promise<void> {
+    while (this.syncing.length > keep) {
+      const failure = await this.syncing.shift();
+      if (failure instanceof Error) throw failure;
+    }
+  }
+
+  private async each(
+    changes: Change[],
+    task: string,
+    action: (change: Change, at: number) => Promise<void> | void,
+  ): Promise<void> {
+    for (const [done, change] of changes.entries()) {
+      this.job.progress?.(task, done, changes.length);
+      try {
+        await action(change, done);
+      } catch (cause) {
+        const { code, message, hint } = toCodexrError(cause);
+        const path = toNative(change.path);
+        // Node's message goes on with the staged file's name, which means nothing to the user.
+        throw new CodexrError(code, `Cannot restore ${path}: ${message.replace(/, \w+ '.*$/s, '')}`, {
+          path,
+          hint,
+          cause,
+        });
+      }
+    }
+  }
+}
+
+/** A rename replaces a file or a link in one step, but neither puts one over a folder nor the reverse. */
+function mustClear({ before, after }: Change): boolean {
+  return before.kind !== 'absent' && (after.kind === 'absent' || before.kind === 'folder' || after.kind === 'folder');
+}
+
+function isModeChange({ before, after }: Change): boolean {
+  return before.kind === 'file' && after.kind === 'file' && before.hash === after.hash && before.size === after.size;
+}

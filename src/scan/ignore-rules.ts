@@ -1,0 +1,83 @@
+import fs from 'node:fs';
+import { createRequire } from 'node:module';
+import type ignore from 'ignore';
+import { CodexrError, MISSING, toCodexrError, tolerate } from '../base/errors.js';
+import { isWithin, onDisk, parentOf, toNative, toText, type BytePath } from '../base/paths.js';
+import { IGNORE_FILE, statOf } from './scope.js';
+
+interface Layer {
+  folder: BytePath;
+  rules: ignore.Ignore;
+}
+
+/**
+ * Files in gitignore syntax, each governing its own folder, deepest first. It reads each once: make a new one to see
+ * edits.
+ */
+export class IgnoreRules {
+  private readonly layers = new Map<BytePath, Layer[]>();
+
+  constructor(
+    private readonly textsIn: (folder: BytePath) => (string | undefined)[],
+    private readonly isTop: (folder: BytePath) => boolean,
+  ) {}
+
+  ignores(path: BytePath, isFolder: boolean, parent = parentOf(path)): boolean {
+    for (const { folder, rules } of this.layersOf(parent)) {
+      const { ignored, unignored } = rules.test(toText(path.slice(folder.length + 1)) + (isFolder ? '/' : ''));
+      if (ignored || unignored) return ignored;
+    }
+    return false;
+  }
+
+  private layersOf(folder: BytePath): Layer[] {
+    let layers = this.layers.get(folder);
+    if (!layers) {
+      const inherited = folder === '' || this.isTop(folder) ? [] : this.layersOf(parentOf(folder));
+      const texts = this.textsIn(folder).filter(text => text !== undefined);
+      layers = texts.length === 0 ? inherited : [{ folder, rules: compile(texts) }, ...inherited];
+      this.layers.set(folder, layers);
+    }
+    return layers;
+  }
+}
+
+/** A root answers to no file above it. */
+export function snapshotIgnoreRules(roots: BytePath[]): IgnoreRules {
+  const isTop = (folder: BytePath): boolean =>
+    roots.includes(folder) && !roots.some(root => isWithin(parentOf(folder), root));
+  return new IgnoreRules(folder => [readOrFail(`${folder}/${IGNORE_FILE}`)], isTop);
+}
+
+/** An unreadable `.gitignore` ignores nothing, which errs towards saving more. */
+export function gitIgnoreRules(): IgnoreRules {
+  const read = (path: BytePath): string | undefined => tolerate(['EACCES', 'EPERM', 'ELOOP'], () => readRules(path));
+  return new IgnoreRules(
+    folder => [read(`${folder}/.git/info/exclude`), read(`${folder}/.gitignore`)],
+    folder => statOf(`${folder}/.git`) !== undefined,
+  );
+}
+
+/** Going on without the rules would save what the user asked never to save. */
+function readOrFail(path: BytePath): string | undefined {
+  try {
+    return readRules(path);
+  } catch (cause) {
+    throw new CodexrError('config', `Cannot read ${toNative(path)}: ${toCodexrError(cause).message}`, {
+      path: toNative(path),
+      cause,
+    });
+  }
+}
+
+function readRules(path: BytePath): string | undefined {
+  if (!statOf(path)) return undefined;
+  return tolerate(MISSING, () =>
+    fs.statSync(onDisk(path)).isFile() ? new TextDecoder().decode(fs.readFileSync(onDisk(path))) : undefined,
+  );
+}
+
+function compile(texts: string[]): ignore.Ignore {
+  const create = createRequire(import.meta.url)('ignore') as typeof ignore;
+  return create({ ignorecase: false, allowRelativePaths: true }).add(texts.join('\n'));
+}

@@ -1,0 +1,152 @@
+import type { Stats } from 'node:fs';
+import { createRequire } from 'node:module';
+import { Worker } from 'node:worker_threads';
+import type { BytePath } from '../base/paths.js';
+import { isRacy, statOf } from './scope.js';
+
+export const STAMP_WORDS = 4;
+// Below this a second thread saves less than it costs in memory.
+const HELPER_FROM_SLOTS = 2000;
+const SLOTS_PER_CLAIM = 128;
+// A helper that died inside a claim never reports it.
+const HELPER_PATIENCE_MS = 2000;
+
+export interface SweepJob {
+  values: Float64Array;
+  /** [next claim, finished claims] */
+  progress: Int32Array;
+  /** One flag a slot. */
+  changed: Uint8Array;
+}
+
+export function stampMatches(values: Float64Array, slot: number, stat: Stats): boolean {
+  const at = slot * STAMP_WORDS;
+  return (
+    values[at] === stat.ctimeMs &&
+    values[at + 1] === stat.mtimeMs &&
+    values[at + 2] === stat.size &&
+    values[at + 3] === stat.ino
+  );
+}
+
+/** Both threads run this, claiming slots until none is left. */
+export function sweepShare(paths: (BytePath | undefined)[], { values, progress, changed }: SweepJob): void {
+  for (;;) {
+    const start = Atomics.add(progress, 0, 1) * SLOTS_PER_CLAIM;
+    if (start >= changed.length) return;
+    for (let slot = start; slot < Math.min(start + SLOTS_PER_CLAIM, changed.length); slot++) {
+      const path = paths[slot];
+      if (path === undefined) continue;
+      const stat = statOf(path);
+      if (!stat || !stampMatches(values, slot, stat)) changed[slot] = 1;
+    }
+    Atomics.add(progress, 1, 1);
+    Atomics.notify(progress, 1);
+  }
+}
+
+/** The size, times and inode that each scanned path had, in memory that a second thread can sweep. */
+export class Stamps {
+  values: Float64Array = sharedValues(1024);
+  readonly paths: (BytePath | undefined)[] = [];
+  private readonly free: number[] = [];
+  /** Files with more than one name: a write through another name reaches no watcher of ours. */
+  private readonly linked = new Set<number>();
+  private helper: { worker: Worker; unsent: Set<number> } | undefined;
+
+  add(path: BytePath): number {
+    const slot = this.free.pop() ?? this.paths.length;
+    if (slot * STAMP_WORDS === this.values.length) {
+      const values = sharedValues(slot * 2);
+      values.set(this.values);
+      this.values = values;
+    }
+    this.paths[slot] = path;
+    this.distrust(slot);
+    this.helper?.unsent.add(slot);
+    return slot;
+  }
+
+  remove(slot: number): void {
+    this.paths[slot] = undefined;
+    this.linked.delete(slot);
+    this.free.push(slot);
+    this.helper?.unsent.add(slot);
+  }
+
+  /** `moment` is no later than the stat. */
+  set(slot: number, stat: Stats, moment: number): void {
+    const at = slot * STAMP_WORDS;
+    this.values[at] = isRacy(stat, moment) ? NaN : stat.ctimeMs;
+    this.values[at + 1] = stat.mtimeMs;
+    this.values[at + 2] = stat.size;
+    this.values[at + 3] = stat.ino;
+    if (stat.nlink > 1 && stat.isFile()) this.linked.add(slot);
+    else this.linked.delete(slot);
+  }
+
+  distrust(slot: number): void {
+    this.values[slot * STAMP_WORDS] = NaN;
+  }
+
+  matches(slot: number, stat: Stats): boolean {
+    return stampMatches(this.values, slot, stat);
+  }
+
+  sameInode(slot: number, stat: Stats): boolean {
+    return this.values[slot * STAMP_WORDS + 3] === stat.ino;
+  }
+
+  changedLinks(): BytePath[] {
+    const changed = [...this.linked].filter(slot => {
+      const stat = statOf(this.paths[slot]!);
+      return !stat || !this.matches(slot, stat);
+    });
+    return changed.map(slot => this.paths[slot]!);
+  }
+
+  /** Stats every path, and gives those that differ. */
+  sweep(): BytePath[] {
+    const job: SweepJob = {
+      values: this.values,
+      progress: new Int32Array(new SharedArrayBuffer(8)),
+      changed: new Uint8Array(new SharedArrayBuffer(this.paths.length)),
+    };
+    this.tellHelper(job);
+    sweepShare(this.paths, job);
+    const claims = Math.ceil(this.paths.length / SLOTS_PER_CLAIM);
+    for (let done; (done = Atomics.load(job.progress, 1)) < claims;) {
+      if (Atomics.wait(job.progress, 1, done, HELPER_PATIENCE_MS) !== 'timed-out') continue;
+      this.close();
+      return this.sweep();
+    }
+    const changed: BytePath[] = [];
+    for (let slot = -1; (slot = job.changed.indexOf(1, slot + 1)) >= 0;) changed.push(this.paths[slot]!);
+    return changed;
+  }
+
+  /** Worth it for a process that will sweep again and again. */
+  startHelper(): void {
+    if (this.helper || this.paths.length < HELPER_FROM_SLOTS) return;
+    const entry = createRequire(import.meta.url).resolve('#sweep-worker');
+    const worker = new Worker(entry, { execArgv: [], resourceLimits: { maxYoungGenerationSizeMb: 2 } });
+    // Without the helper this thread sweeps alone, with the same result.
+    worker.on('error', () => this.close()).unref();
+    this.helper = { worker, unsent: new Set(this.paths.keys()) };
+    this.tellHelper();
+  }
+
+  close(): void {
+    void this.helper?.worker.terminate();
+    this.helper = undefined;
+  }
+
+  private tellHelper(job?: SweepJob): void {
+    if (!this.helper) return;
+    const slots = [...this.helper.unsent];
+    this.helper.unsent.clear();
+    this.helper.worker.postMessage({ slots, paths: slots.map(slot => this.paths[slot]), job });
+  }
+}
+
+const sharedValues = (slots: number): Float64Array => new Float64Array(new SharedArrayBuffer(slots * STAMP_WORDS * 8));
