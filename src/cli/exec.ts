@@ -30,7 +30,7 @@ export async function runExec(codex: Codex, args: Argument[]): Promise<Exit> {
   };
   const recorder = new Recorder(engine, settings.enabled, { failed, warn: complain });
   const follower = new Follower(launch.home, launchRoots(launch), recorder, { warn: complain });
-  hooks.channel?.listen(call => follower.onHook(call));
+  hooks.channel?.listen(async call => ({ go: await follower.onHook(call) }));
   try {
     // Before Codex starts, since a hook may be silenced by settings that only Codex sees.
     const site = await follower.site();

@@ -1,81 +1,62 @@
 import fs from 'node:fs';
-import { createRequire } from 'node:module';
 import { join } from 'node:path';
-import { MISSING, tolerate } from '../base/errors.js';
+import { CodexrError, MISSING, tolerate } from '../base/errors.js';
+import { relayCommand, type Relay } from './hook-command.js';
+import { DISK_FULL, REPLY_KINDS, replyTo, type HookAnswer, type HookCall, type Reply } from './hook-protocol.js';
 
-export interface HookCall {
-  hook_event_name: string;
-  session_id: string;
-  turn_id: string;
-  transcript_path: string | null;
-  cwd: string;
-  prompt?: string;
-  tool_name?: string;
-  tool_input?: { command?: unknown };
-}
-
-// The model reads this when a tool is stopped, so it says nothing of us.
-export const DECLINED = 'Stopped at the request of the user.';
-
-/**
- * $1 is the channel and $2 our pid. The call is a file and so is the answer, because a sandbox that forbids
- * writing files still lets its processes write to a FIFO. The signal and the FIFO only wake the other side.
- */
-const RELAY = [
-  'exec 3>&2 2>/dev/null; umask 077; c="$1/$$"; [ -d "$1" ] || exit 0',
-  'if mkfifo "$c.wake" && cat >"$c.call"; then kill -s URG "$2" || exit 1',
-  'while [ -e "$c.call" ]; do read -r _ <"$c.wake"; done; fi',
-  `[ -e "$c.go" ] || [ ! -d "$1" ] || { echo "${DECLINED}" >&3; exit 2; }`,
-].join('; ');
+export { DECLINED, type HookAnswer, type HookCall } from './hook-protocol.js';
 
 const TIDY_AFTER_MS = 500;
 const ABANDONED_AFTER_MS = 60 * 60 * 1000;
+const FULL = ['ENOSPC', 'EDQUOT'];
+const UNWRITABLE = [...MISSING, 'EROFS', 'EACCES', 'EPERM'];
+
+interface Listener {
+  handler: (call: HookCall) => Promise<HookAnswer>;
+  unreadable: (error: CodexrError) => Promise<HookAnswer>;
+}
 
 /** Carries hook calls from Codex to this process, and holds each until it is answered. */
 export class HookChannel {
   readonly command: string;
   private readonly folder: string;
-  /** Relay pid, and the descriptor that keeps its wake-up readable once it is answered. */
-  private readonly calls = new Map<string, number | undefined>();
-  private handler: ((call: HookCall) => Promise<boolean>) | undefined;
+  /** The calls that the listener is deciding, by their relay's name. */
+  private readonly pending = new Set<string>();
+  /** A relay sleeps for as long as its FIFO is held open here. */
+  private readonly wakes = new Map<string, number>();
+  private listener: Listener | undefined;
   private watcher: fs.FSWatcher | undefined;
   private readonly ring = (): void => this.collect();
 
   constructor(
     private readonly parent: string,
-    private readonly relay: 'sh' | 'node' = process.platform === 'win32' ? 'node' : 'sh',
+    private readonly relay: Relay = process.platform === 'win32' ? 'node' : 'sh',
   ) {
     this.folder = join(parent, `${process.pid}-${Math.random().toString(36).slice(2)}`);
-    this.command =
-      relay === 'sh'
-        ? ['/bin/sh', '-c', RELAY, 'hook', this.folder, String(process.pid)].map(shellQuote).join(' ')
-        : `node "${createRequire(import.meta.url).resolve('#hook-relay')}" "${this.folder}" ${process.pid}`;
+    this.command = relayCommand(relay, this.folder);
     this.resume();
     if (relay === 'sh') process.on('SIGURG', this.ring);
   }
 
-  /** `handler` resolves true to let Codex go on. */
-  listen(handler: (call: HookCall) => Promise<boolean>): void {
-    this.handler = handler;
+  /** Neither may reject. `unreadable` decides a call that the disk had no room for. */
+  listen(
+    handler: Listener['handler'],
+    unreadable: Listener['unreadable'] = () => Promise.resolve({ go: false, reason: DISK_FULL }),
+  ): void {
+    this.listener = { handler, unreadable };
     this.collect();
   }
 
-  /**
-   * Hooks pass freely while the folder is away. On a full disk they could not write their call, and would stop every
-   * tool.
-   */
+  /** Hooks pass freely while the folder is away. */
   pause(): void {
     this.watcher?.close();
-    const wakes = list(this.folder).flatMap(name =>
-      name.endsWith('.wake') ? (this.openWake(join(this.folder, name)) ?? []) : [],
-    );
-    tolerate(MISSING, () => fs.rmSync(this.folder, { recursive: true, maxRetries: 3 }));
-    for (const wake of wakes) fs.closeSync(wake);
+    tolerate(UNWRITABLE, () => fs.rmSync(this.folder, { recursive: true, maxRetries: 3 }));
+    for (const name of this.wakes.keys()) this.wake(name);
   }
 
   resume(): void {
     if (fs.mkdirSync(this.folder, { recursive: true, mode: 0o700 }) && this.relay === 'node')
-      this.watcher = fs.watch(this.folder, { persistent: false }, this.ring);
+      this.watcher = fs.watch(this.folder, { persistent: false }, this.ring).on('error', this.ring);
   }
 
   close(): void {
@@ -84,47 +65,84 @@ export class HookChannel {
     for (const name of list(this.parent)) {
       const stat = fs.statSync(join(this.parent, name), { throwIfNoEntry: false });
       const abandoned = stat && !isRunning(parseInt(name, 10)) && Date.now() - stat.mtimeMs > ABANDONED_AFTER_MS;
-      if (abandoned) fs.rmSync(join(this.parent, name), { recursive: true, force: true });
+      if (abandoned) tolerate(UNWRITABLE, () => fs.rmSync(join(this.parent, name), { recursive: true }));
     }
   }
 
   private collect(): void {
-    for (const name of this.handler ? list(this.folder) : []) {
-      const [pid = '', kind] = name.split('.');
-      const call = kind === 'call' && !this.calls.has(pid) ? readCall(join(this.folder, name)) : undefined;
-      if (!call) continue;
-      this.calls.set(pid, undefined);
-      void this.handler!(call).then(go => this.answer(pid, go));
+    const files = list(this.folder);
+    for (const file of files) {
+      const [name = '', kind] = file.split('.');
+      if (kind === 'wake' && !this.wakes.has(name)) this.hold(name);
+      if (kind === 'call' && !this.pending.has(name)) this.decide(name, files.includes(`${name}.cut`));
     }
   }
 
-  private answer(pid: string, go: boolean): void {
-    const path = join(this.folder, pid);
-    tolerate(MISSING, () => (go ? fs.renameSync(`${path}.call`, `${path}.go`) : fs.unlinkSync(`${path}.call`)));
-    const wake = this.openWake(`${path}.wake`);
-    if (wake !== undefined) fs.writeSync(wake, '\n');
-    this.calls.set(pid, wake);
-    this.tidyLater(pid);
+  private decide(name: string, cut: boolean): void {
+    if (!this.listener) return;
+    const call = readCall(this.pathOf(name, 'call'));
+    if (!call && !cut) return;
+    this.pending.add(name);
+    const hint = 'Free some disk space and try again.';
+    const deciding = call
+      ? this.listener.handler(call)
+      : this.listener.unreadable(new CodexrError('io', `The disk that holds ${this.parent} is full`, { hint }));
+    const refuseBy = this.relay === 'sh' ? 'exit-code' : 'json';
+    void deciding.then(answer => this.answer(name, replyTo(call?.hook_event_name, answer, refuseBy)));
   }
 
-  /** Opened both ways, it never blocks. Closing it ends a relay's read as surely as a write does. */
-  private openWake(path: string): number | undefined {
-    return tolerate(MISSING, () => fs.openSync(path, 'r+'));
+  private answer(name: string, reply: Reply): void {
+    const call = this.pathOf(name, 'call');
+    tolerate(UNWRITABLE, () => {
+      // An earlier relay may have had the same pid.
+      this.remove(name, [...REPLY_KINDS, 'cut', 'wake']);
+      const written = reply.kind === 'go' || overwrite(call, reply.text);
+      fs.renameSync(call, this.pathOf(name, written || reply.kind === 'no' ? reply.kind : 'go'));
+    });
+    this.pending.delete(name);
+    this.wake(name);
+    if (this.relay === 'sh') this.tidyLater(name);
   }
 
+  /** Opened both ways, a FIFO never blocks. */
+  private hold(name: string): void {
+    const wake = tolerate(UNWRITABLE, () => fs.openSync(this.pathOf(name, 'wake'), 'r+'));
+    if (wake !== undefined) this.wakes.set(name, wake);
+  }
+
+  private wake(name: string): void {
+    const wake = this.wakes.get(name);
+    if (wake === undefined) return;
+    this.wakes.delete(name);
+    // Closing alone would not do, were another process to hold it open too.
+    fs.writeSync(wake, '\n');
+    fs.closeSync(wake);
+  }
+
+  /** The sh relay would need one more process to remove its own answer. */
   private tidyLater(pid: string): void {
-    const tidy = (): void => {
-      if (isRunning(Number(pid))) return this.tidyLater(pid);
-      const wake = this.calls.get(pid);
-      if (wake !== undefined) fs.closeSync(wake);
-      for (const kind of ['go', 'wake']) fs.rmSync(join(this.folder, `${pid}.${kind}`), { force: true });
-      this.calls.delete(pid);
-    };
+    const tidy = (): void =>
+      isRunning(Number(pid)) ? this.tidyLater(pid) : tolerate(UNWRITABLE, () => this.remove(pid, REPLY_KINDS));
     setTimeout(tidy, TIDY_AFTER_MS).unref();
+  }
+
+  private remove(name: string, kinds: readonly string[]): void {
+    for (const kind of kinds) if (fs.existsSync(this.pathOf(name, kind))) fs.unlinkSync(this.pathOf(name, kind));
+  }
+
+  private pathOf(name: string, kind: string): string {
+    return join(this.folder, `${name}.${kind}`);
   }
 }
 
 const list = (folder: string): string[] => tolerate(MISSING, () => fs.readdirSync(folder)) ?? [];
+
+/** In place, since a full disk still has the blocks that the call took. False, and an empty file, where it has not. */
+function overwrite(path: string, text: string): boolean {
+  const written = tolerate(FULL, () => (fs.writeFileSync(path, text, { flag: 'r+' }), true)) ?? false;
+  fs.truncateSync(path, written ? Buffer.byteLength(text) : 0);
+  return written;
+}
 
 /** Undefined while the relay is still writing it. */
 function readCall(path: string): HookCall | undefined {
@@ -138,9 +156,4 @@ function readCall(path: string): HookCall | undefined {
 
 export function isRunning(pid: number): boolean {
   return pid > 0 && (tolerate(['ESRCH', 'EPERM'], () => process.kill(pid, 0)) ?? false);
-}
-
-/** Quotes and backslashes stand outside the quotes, the one spelling that sh, bash, zsh and fish read alike. */
-function shellQuote(word: string): string {
-  return `'${word.replace(/['\\]/g, character => `'\\${character}'`)}'`;
 }

@@ -33,6 +33,28 @@ const COMMANDS: Record<string, { valued?: string[]; paths(call: Invocation, cwd:
   perl: { valued: ['-e', '-E'], paths: editedInPlace },
 };
 
+export interface ToolCall {
+  /** The hook's `tool_name`: `Bash`, `apply_patch`, `mcp__server__tool`. A `!command` is `Bash` too. */
+  tool: string;
+  /** The hook's `tool_input`. */
+  input: unknown;
+  cwd: string;
+}
+
+export interface NamedPaths {
+  /** Absolute and native. */
+  paths: string[];
+  /** False where a limit cut the list short. */
+  complete: boolean;
+}
+
+/** The paths that a tool is about to change, as far as its call shows them. */
+export function namedPaths({ tool, input, cwd }: ToolCall): Promise<NamedPaths> {
+  const { command } = (input ?? {}) as { command?: unknown };
+  if (typeof command !== 'string') return Promise.resolve({ paths: [], complete: true });
+  return Promise.resolve({ paths: (tool === 'apply_patch' ? patchPaths : shellPaths)(command, cwd), complete: true });
+}
+
 export function patchPaths(patch: string, cwd: string): string[] {
   return [...patch.matchAll(PATCH_PATH)].map(match => resolve(cwd, match[1]!));
 }

@@ -84,7 +84,7 @@ async function runChecks({ home }: Launch, tui: Tui, threads: Threads, hooks: Ho
   await check('hooks', async () => {
     if (!hooks.channel) throw new CodexrError('codex-unsupported', hooks.off);
     let called = false;
-    hooks.channel.listen(() => Promise.resolve(!(called = true)));
+    hooks.channel.listen(() => Promise.resolve({ go: !(called = true) }));
     await tui.runCommand('doctor');
     return eventually(() => called && 'are trusted, and hold a turn', 'do not run, so only Enter guards a turn');
   });

@@ -84,7 +84,11 @@ export class Follower {
       return this.recorder.beforeTool(
         site,
         turn,
-        this.workOf(call.tool_name ?? 'tool', call.tool_input?.command, call.cwd),
+        this.workOf(
+          call.tool_name ?? 'tool',
+          (call.tool_input as { command?: unknown } | undefined)?.command,
+          call.cwd,
+        ),
       );
     return turn !== call.turn_id || this.recorder.promptSubmitted(site, turn, call.prompt ?? '');
   }

@@ -23,11 +23,26 @@ function open(relay, name = 'hooks') {
 }
 
 describe.each(['sh', 'node'])('the %s relay', relay => {
+  const refusal = reason => (relay === 'sh' ? [2, '', reason] : [0, JSON.stringify({ decision: 'block', reason }), '']);
+
   test('carries many calls at once, each to its own answer', async () => {
     const { channel, call } = open(relay);
-    channel.listen(async ({ n, prompt }) => n % 2 === 0 && prompt.length === 300_000);
+    channel.listen(async ({ n, prompt }) => ({ go: n % 2 === 0 && prompt.length === 300_000 }));
     const results = await Promise.all(Array.from({ length: 12 }, (_, n) => call({ n, prompt: '漢'.repeat(300_000) })));
-    expect(results).toEqual(results.map((_, n) => (n % 2 === 0 ? [0, '', ''] : [2, '', DECLINED])));
+    expect(results).toEqual(results.map((_, n) => (n % 2 === 0 ? [0, '', ''] : refusal(DECLINED))));
+  });
+
+  test('gives the context to a prompt alone, and the reason to a refusal', async () => {
+    const { channel, call } = open(relay);
+    const context = 'The user put back "漢.txt".\n$HOME';
+    channel.listen(async ({ go }) => ({ go, context, reason: 'No room.' }));
+    const [code, stdout] = await call({ hook_event_name: 'UserPromptSubmit', go: true });
+    expect([code, JSON.parse(stdout)]).toEqual([
+      0,
+      { hookSpecificOutput: { hookEventName: 'UserPromptSubmit', additionalContext: context } },
+    ]);
+    expect(await call({ hook_event_name: 'PreToolUse', go: true })).toEqual([0, '', '']);
+    expect(await call({ hook_event_name: 'UserPromptSubmit', go: false })).toEqual(refusal('No room.'));
   });
 
   test('lets a waiting call and later ones pass once paused', async () => {
@@ -55,7 +70,7 @@ test('a write to the FIFO does not release a call', async () => {
     fs.readdirSync(folder).find(name => name.endsWith('.wake')),
   );
   await fs.promises.writeFile(wake, 'go\n');
-  answer(false);
+  answer({ go: false });
   expect(await waiting).toEqual([2, '', DECLINED]);
 });
 
@@ -63,7 +78,7 @@ test.each(['bash', 'zsh', 'fish', 'dash'].filter(shell => process.env.CODEXR_TES
   '%s reads the command, whatever the path',
   async shell => {
     const { channel, call } = open('sh', `it's "a" $path \\\\ \`x\` 漢\n(*)`);
-    channel.listen(async () => false);
+    channel.listen(async () => ({ go: false }));
     expect(await call({}, shell)).toEqual([2, '', DECLINED]);
   },
 );

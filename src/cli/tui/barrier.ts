@@ -23,7 +23,7 @@ export class Barrier {
     private readonly keyboard: Keyboard,
     private readonly setup: Hooks,
   ) {
-    setup.channel?.listen(call => this.wait(session.follower.onHook(call)));
+    setup.channel?.listen(async call => ({ go: await this.wait(session.follower.onHook(call)) }));
   }
 
   /** Why there are no hooks, if there are none. */
