@@ -58,6 +58,23 @@ export class Barrier {
     return this.wait(Promise.race([saving, cancelled])).finally(() => (this.keyboard.intercept = undefined));
   }
 
+  /** Codex has begun to wait for an approval. Saying so twice does no harm. */
+  approvalAsked(): void {
+    const { follower, recorder, ui } = this.session;
+    follower.site().then(
+      site => recorder.sweep(site),
+      (error: unknown) => ui.warn(error),
+    );
+  }
+
+  /** Holds a key that may answer an approval until what the user changed meanwhile is saved. False drops the key. */
+  async passAnswer(key: Key): Promise<boolean> {
+    const { follower, recorder } = this.session;
+    const running = follower.current?.transcript.running;
+    if (!running || isCancel(key)) return true;
+    return this.wait(recorder.beforeTool(await follower.site(), running.id, {}));
+  }
+
   progress(task: string, done: number, total: number): void {
     if (this.waiting > 0)
       this.session.ui.say(`Taking a snapshot first (esc to cancel). ${formatProgress(task, done, total)}`, 'busy');
