@@ -1,10 +1,12 @@
 import { homedir } from 'node:os';
-import type { Argument } from '../codex/arguments.js';
+import { rootsOf, type Argument } from '../codex/arguments.js';
 import { featureSetting, isTable, override, parseOverride, setting, type Config } from '../codex/config.js';
+import { deniedByConfig } from '../codex/permissions.js';
 import { CodexrError } from '../base/errors.js';
 import type { EngineOptions } from '../engine/engine.js';
 
 const FEATURE = 'file_snapshots';
+const MAX_UNTRACKED_MB = 2048;
 
 export interface Settings {
   enabled: boolean;
@@ -17,10 +19,18 @@ export function readSettings(codexHome: string, config: Config, args: Argument[]
     throw new CodexrError('config', `${FEATURE} must be a table`, { hint: `The switch is features.${FEATURE}.` });
   }
   const trackHidden =
-    asBoolean(`${FEATURE}.track_hidden_files`, setting(config.merged, FEATURE, 'track_hidden_files')) ?? false;
+    asBoolean(`${FEATURE}.track_hidden_files`, setting(config.merged, FEATURE, 'track_hidden_files')) ?? true;
+  const megabytes = asPositive(`${FEATURE}.max_untracked_mb`, table?.max_untracked_mb) ?? MAX_UNTRACKED_MB;
   return {
     enabled: asBoolean(`features.${FEATURE}`, featureSetting(config, args, FEATURE)) ?? true,
-    engine: { codexHome, home: homedir(), trackHidden, env: { ...process.env } },
+    engine: {
+      codexHome,
+      home: homedir(),
+      trackHidden,
+      limits: { bytes: Math.ceil(megabytes * 2 ** 20) },
+      denied: deniedByConfig(config, rootsOf(args)),
+      env: { ...process.env },
+    },
   };
 }
 
@@ -42,9 +52,19 @@ export function withoutOwnFlags(args: Argument[]): Argument[] {
 function asBoolean(key: string, value: unknown): boolean | undefined {
   if (value === undefined || value === '') return undefined;
   if (typeof value === 'boolean') return value;
-  const shown =
-    typeof value === 'string' ? JSON.stringify(value) : `a ${typeof value === 'object' ? 'table or list' : 'number'}`;
-  throw new CodexrError('config', `${key} must be true or false, not ${shown}`, {
-    hint: 'Check config.toml and any -c flag.',
+  throw badValue(key, 'true or false', value);
+}
+
+function asPositive(key: string, value: unknown): number | undefined {
+  if (value === undefined || value === '') return undefined;
+  if ((typeof value === 'number' || typeof value === 'bigint') && value > 0 && value < Infinity) return Number(value);
+  throw badValue(key, 'a positive number', value);
+}
+
+function badValue(key: string, expected: string, value: unknown): CodexrError {
+  const scalar = typeof value === 'string' ? JSON.stringify(value) : String(value);
+  const shown = typeof value === 'object' ? 'a table, list or date' : scalar;
+  return new CodexrError('config', `${key} must be ${expected}, not ${shown}`, {
+    hint: "Check config.toml, the project's .codex/config.toml and any -c flag.",
   });
 }

@@ -1,3 +1,5 @@
+import { resolve } from 'node:path';
+
 /** One option with its value, or one positional argument. `raw` is how it was written. */
 export interface Argument {
   flag?: string;
@@ -74,6 +76,12 @@ export const hasFlag = (args: Argument[], ...flags: string[]): boolean =>
 export const valuesOf = (args: Argument[], name: string): string[] =>
   args.flatMap(({ flag, value }) => (flag === name && value !== undefined ? [value] : []));
 export const positionalsOf = (args: Argument[]): Argument[] => args.filter(({ flag }) => flag === undefined);
+
+/** The working folder, then those added to it. */
+export function rootsOf(args: Argument[]): string[] {
+  const cwd = resolve(valuesOf(args, '--cd').at(-1) ?? '');
+  return [...new Set([cwd, ...valuesOf(args, '--add-dir').map(folder => resolve(cwd, folder))])];
+}
 
 export function subcommandOf(args: Argument[]): string | undefined {
   const [first] = positionalsOf(args);

@@ -2,8 +2,9 @@ import fs from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { parse, TomlError } from 'smol-toml';
-import { CodexrError, toCodexrError, tolerate } from '../base/errors.js';
-import { hasFlag, valuesOf, type Argument } from './arguments.js';
+import { CodexrError, toCodexrError } from '../base/errors.js';
+import { hasFlag, rootsOf, valuesOf, type Argument } from './arguments.js';
+import { projectConfigFiles } from './project-config.js';
 
 export type Table = Record<string, unknown>;
 
@@ -12,18 +13,41 @@ export interface Config {
   profile: Table;
   /** The `-c` overrides alone. */
   overrides: Table;
-  /** config.toml, the profile and the overrides, each over the one before. */
+  /** In Codex's order, each over the one before. `source` is a file's path, or `-c`. */
+  layers: { source: string; table: Table }[];
   merged: Table;
+  /** What an administrator enforces. */
+  requirements: Table;
 }
 
 export const codexHome = (): string => resolve(process.env.CODEX_HOME || join(homedir(), '.codex'));
 
-export function loadConfig(home: string, args: Argument[]): Config {
-  const base = hasFlag(args, '--ignore-user-config') ? {} : readTable(join(home, 'config.toml'));
+const SYSTEM_FOLDER =
+  process.platform === 'win32' ? join(process.env.ProgramData ?? 'C:\\ProgramData', 'OpenAI', 'Codex') : '/etc/codex';
+
+/** Codex's layers, read as Codex reads them: asking it would put the start of an app-server before every launch. */
+export function loadConfig(home: string, args: Argument[], systemFolder = SYSTEM_FOLDER): Config {
+  const layerOf = (source: string): Config['layers'][number] => ({ source, table: readTable(source) });
+  const mergeAll = (layers: Config['layers']): Table => layers.map(layer => layer.table).reduce(merge, {});
   const name = valuesOf(args, '--profile').at(-1);
-  const profile = name ? readTable(join(home, `${name}.config.toml`)) : {};
+  const profile = name ? [layerOf(join(home, `${name}.config.toml`))] : [];
+  const user = hasFlag(args, '--ignore-user-config') ? [] : [layerOf(join(home, 'config.toml'))];
   const overrides = valuesOf(args, '--config').map(parseOverride).reduce(merge, {});
-  return { profile, overrides, merged: [base, profile, overrides].reduce(merge) };
+  const below = [layerOf(join(systemFolder, 'config.toml')), ...user, ...profile];
+  const above = [
+    { source: '-c', table: overrides },
+    layerOf(join(process.platform === 'win32' ? home : systemFolder, 'managed_config.toml')),
+  ];
+
+  // A project has no say in whether it is trusted.
+  const outside = mergeAll([...below, ...above]);
+  const project = projectConfigFiles(rootsOf(args)[0]!, home, {
+    markers: stringsOf(outside.project_root_markers) ?? ['.git'],
+    trust: entriesOf(outside.projects).map(([folder]) => [folder, setting(outside, 'projects', folder, 'trust_level')]),
+  });
+  const layers = [...below, ...project.map(layerOf), ...above];
+  const requirements = readTable(join(systemFolder, 'requirements.toml'));
+  return { profile: mergeAll(profile), overrides, layers, merged: mergeAll(layers), requirements };
 }
 
 export function setting(table: Table, ...keys: string[]): unknown {
@@ -70,7 +94,11 @@ function inlineToml(value: unknown): string {
 export const isTable = (value: unknown): value is Table =>
   typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof Date);
 
-function merge(under: Table, over: Table): Table {
+export const entriesOf = (value: unknown): [string, unknown][] => (isTable(value) ? Object.entries(value) : []);
+export const stringsOf = (value: unknown): string[] | undefined =>
+  Array.isArray(value) ? value.map(String) : undefined;
+
+export function merge(under: Table, over: Table): Table {
   const merged = Object.entries(over).map(
     ([key, value]) => [key, isTable(value) && isTable(under[key]) ? merge(under[key], value) : value] as const,
   );
@@ -81,7 +109,7 @@ const parseToml = (text: string): Table => parse(text, { integersAsBigInt: 'asNe
 
 function readTable(path: string): Table {
   try {
-    const bytes = tolerate(['ENOENT'], () => fs.readFileSync(path));
+    const bytes = fs.statSync(path, { throwIfNoEntry: false }) && fs.readFileSync(path);
     return bytes ? parseToml(new TextDecoder('utf-8', { fatal: true }).decode(bytes)) : {};
   } catch (cause) {
     const problem = toCodexrError(cause).message.split('\n')[0]!;

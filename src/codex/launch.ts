@@ -1,5 +1,4 @@
-import { resolve } from 'node:path';
-import { hasFlag, rawOf, valuesOf, type Argument } from './arguments.js';
+import { hasFlag, rawOf, rootsOf, valuesOf, type Argument } from './arguments.js';
 import { override, parseOverride, setting, type Config } from './config.js';
 import type { Codex } from './locate.js';
 import { sandboxPolicyOf, UNLOAD_AT_ONCE } from './threads.js';
@@ -38,10 +37,7 @@ const LASTING_FLAGS = [
 export const isRemote = ({ args }: Launch): boolean => hasFlag(args, '--remote', '--cloud');
 
 /** The roots before a rollout says otherwise. */
-export function launchRoots({ args }: Launch): string[] {
-  const cwd = resolve(valuesOf(args, '--cd').at(-1) ?? '');
-  return [...new Set([cwd, ...valuesOf(args, '--add-dir').map(folder => resolve(cwd, folder))])];
-}
+export const launchRoots = ({ args }: Launch): string[] => rootsOf(args);
 
 /** All `-c` go first: given on both sides of a subcommand, those after it would replace those before. */
 export function commandLine(args: Argument[], ours: string[]): string[] {

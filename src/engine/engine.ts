@@ -32,6 +32,7 @@ export interface EngineOptions {
   resident?: boolean;
   watch?: boolean;
   limits?: Partial<Limits>;
+  denied?: string[];
 }
 
 export interface EngineEvents {

@@ -1,5 +1,7 @@
 import { CodexrError } from '../../base/errors.js';
-import type { RewindCommand } from '../../session/rewind.js';
+import { redo } from '../../session/redo.js';
+import { rewind, type RewindCommand } from '../../session/rewind.js';
+import type { Session } from '../../session/session.js';
 
 export const COMMANDS: Record<string, string> = {
   '/rewind': 'go back to before a prompt, files and conversation together',
@@ -20,7 +22,14 @@ export function commandIn(draft: string): { name: string; words: string[] } | un
   return Object.hasOwn(COMMANDS, name) && !draft.trimEnd().includes('\n') ? { name, words } : undefined;
 }
 
-export function parseRewind(words: string[]): RewindCommand {
+/** `name` is one of COMMANDS. */
+export async function runCommand(session: Session, name: string, words: string[]): Promise<void> {
+  if (name === '/rewind') return rewind(session, parseRewind(words));
+  if (words.length > 0) throw new CodexrError('usage', `${name} takes no arguments`);
+  return redo(session);
+}
+
+function parseRewind(words: string[]): RewindCommand {
   const command: RewindCommand = { halves: 'both' };
   for (const word of words) {
     const half = word === '--code' ? 'code' : word === '--conversation' ? 'conversation' : undefined;

@@ -1,14 +1,12 @@
 import { highlightedCommand, refusedDeletions, showsDialog, type Composer } from '../../codex/composer.js';
 import { CodexrError } from '../../base/errors.js';
-import { redo } from '../../session/redo.js';
-import { rewind } from '../../session/rewind.js';
 import type { Session } from '../../session/session.js';
 import { statusRows } from '../../session/status.js';
 import type { Display } from '../../terminal/display.js';
 import type { Keyboard, Route } from '../../terminal/keyboard.js';
 import type { Key } from '../../terminal/keys.js';
 import type { Barrier } from './barrier.js';
-import { commandIn, COMMANDS, completionsOf, parseRewind } from './commands.js';
+import { commandIn, COMMANDS, completionsOf, runCommand } from './commands.js';
 import { Echo } from './echo.js';
 import type { Lifecycle } from './lifecycle.js';
 import type { ScreenUi } from './screen-ui.js';
@@ -135,11 +133,10 @@ export class Router {
     }
     if (composer.side)
       throw new CodexrError('usage', `${name} does not work in a side conversation`, { hint: 'Close it first.' });
-    if (name !== '/rewind' && words.length > 0) throw new CodexrError('usage', `${name} takes no arguments`);
     // Codex may ask something of its own on the way, and only the user may answer that.
     keyboard.intercept = key => showsDialog(display.mirror.screen) && (host.send(key), true);
     try {
-      await (name === '/rewind' ? rewind(session, parseRewind(words)) : redo(session));
+      await runCommand(session, name, words);
     } finally {
       keyboard.intercept = undefined;
       session.ui.dismiss('busy');
