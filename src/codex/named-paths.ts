@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { parse, type Command, type For, type Redirect, type Word } from 'unbash';
 import { tolerate } from '../base/errors.js';
-import { expandWord, type ShellState } from './shell-words.js';
+import { expandWord, type ShellState } from './naming/shell-words.js';
 
 const PATCH_PATH = /^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$/gm;
 const WRAPPERS = new Set(['sudo', 'env', 'command', 'exec', 'nohup', 'nice', 'timeout', 'builtin']);
