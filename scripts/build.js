@@ -8,6 +8,7 @@ await build({
     main: 'src/cli/main.ts',
     'engine-worker': 'src/engine/engine-worker.ts',
     'sweep-worker': 'src/scan/sweep-worker.ts',
+    'naming-worker': 'src/codex/naming/naming-worker.ts',
     'hook-relay': 'src/codex/hook-relay.ts',
   },
   outdir: 'dist',

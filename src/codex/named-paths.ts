@@ -1,150 +1,64 @@
-import fs from 'node:fs';
-import { basename, join, resolve } from 'node:path';
-import { parse, type Command, type For, type Redirect, type Word } from 'unbash';
-import { tolerate } from '../base/errors.js';
-import { expandWord, type ShellState } from './naming/shell-words.js';
+import { createRequire } from 'node:module';
+import { Worker } from 'node:worker_threads';
+import { hasErrno } from '../base/errors.js';
+import { readCall, scriptOf, type Findings, type NamedPaths, type ToolCall } from './naming/read-call.js';
 
-const PATCH_PATH = /^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$/gm;
-const WRAPPERS = new Set(['sudo', 'env', 'command', 'exec', 'nohup', 'nice', 'timeout', 'builtin']);
-const SHELLS = new Set(['sh', 'bash', 'zsh', 'dash']);
-const MOST_NESTED_SHELLS = 4;
+export type { NamedPaths, ToolCall } from './naming/read-call.js';
 
-interface Invocation {
-  options: string[];
-  operands: string[];
-  /** The value of `-t`. */
-  folder?: string;
-}
+// A turn waits for the answer.
+const TIME_LIMIT_MS = 4000;
+const MEMORY_LIMIT_MB = 256;
+// Each of these keeps the main thread for a few milliseconds at most.
+const QUICK_STEPS = 2000;
+const QUICK_LENGTH = 32_000;
+const QUICK_PARSE_COST = 200_000;
 
-/** For each destructive command: its options that take a value, and the paths that it may destroy or create. */
-const COMMANDS: Record<string, { valued?: string[]; paths(call: Invocation, cwd: string): string[] }> = {
-  rm: { paths: call => call.operands },
-  rmdir: { paths: call => call.operands },
-  unlink: { paths: call => call.operands },
-  shred: { valued: ['-n', '-s'], paths: call => call.operands },
-  tee: { paths: call => call.operands },
-  truncate: { valued: ['-s', '-r', '--size', '--reference'], paths: call => call.operands },
-  cp: { valued: ['-t', '-S'], paths: destinations },
-  ln: { valued: ['-t', '-S'], paths: destinations },
-  install: { valued: ['-t', '-m', '-o', '-g'], paths: destinations },
-  mv: { valued: ['-t', '-S'], paths: (call, cwd) => [...sources(call), ...destinations(call, cwd)] },
-  dd: { paths: call => call.operands.filter(operand => operand.startsWith('of=')).map(operand => operand.slice(3)) },
-  sed: { valued: ['-e', '-f', '--expression', '--file'], paths: editedInPlace },
-  perl: { valued: ['-e', '-E'], paths: editedInPlace },
-};
-
-export interface ToolCall {
-  /** The hook's `tool_name`: `Bash`, `apply_patch`, `mcp__server__tool`. A `!command` is `Bash` too. */
-  tool: string;
-  /** The hook's `tool_input`. */
-  input: unknown;
-  cwd: string;
-}
-
-export interface NamedPaths {
-  /** Absolute and native. */
-  paths: string[];
-  /** False where a limit cut the list short. */
-  complete: boolean;
-}
-
-/** The paths that a tool is about to change, as far as its call shows them. */
-export function namedPaths({ tool, input, cwd }: ToolCall): Promise<NamedPaths> {
-  const { command } = (input ?? {}) as { command?: unknown };
-  if (typeof command !== 'string') return Promise.resolve({ paths: [], complete: true });
-  return Promise.resolve({ paths: (tool === 'apply_patch' ? patchPaths : shellPaths)(command, cwd), complete: true });
-}
-
-export function patchPaths(patch: string, cwd: string): string[] {
-  return [...patch.matchAll(PATCH_PATH)].map(match => resolve(cwd, match[1]!));
-}
+const NOTHING: NamedPaths = { paths: [], complete: false };
 
 /**
- * The paths that a command line's destructive commands and redirections name. A path that is only read is not among
- * them.
+ * The paths that a tool is about to change, as far as its call shows them. The usual command is read on the spot. One
+ * whose paths need the disk searched is read again in a worker, and if that meets a limit, the folders around them
+ * are named.
  */
-export function shellPaths(script: string, cwd: string, depth = 0): string[] {
-  const found: string[] = [];
-  const visit = (node: unknown, state: ShellState): void => {
-    if (typeof node !== 'object' || node === null) return;
-    const { type } = node as { type?: string };
-    if (type === 'Subshell') state = { cwd: state.cwd, variables: new Map(state.variables) };
-    if (type === 'For')
-      state.variables.set(
-        (node as For).name.value,
-        ((node as For).wordlist ?? []).flatMap(word => expandWord(word, state)),
-      );
-    if (type === 'Redirect') found.push(...redirected(node as Redirect, state));
-    // Words and commands work these out only when asked, so they are not among their own values.
-    const { parts, script } = node as { parts?: unknown; script?: unknown };
-    for (const child of new Set([...(Object.values(node) as unknown[]), parts, script])) visit(child, state);
-    if (type === 'Command') for (const path of run(node as Command, state, depth)) found.push(path);
-  };
-  const state: ShellState = { cwd, variables: new Map() };
-  visit(parse(script).commands, state);
-  // Codex applies a patch that is piped to `apply_patch` itself.
-  return [...new Set([...found, ...(script.includes('apply_patch') ? patchPaths(script, state.cwd) : [])])];
-}
-
-function redirected({ operator, target }: Redirect, state: ShellState): string[] {
-  if (!target || !operator.includes('>') || (operator === '>&' && /^(\d+|-)$/.test(target.value))) return [];
-  return expandWord(target, state).map(path => resolve(state.cwd, path));
-}
-
-function run(command: Command, state: ShellState, depth: number): string[] {
-  for (const item of [...command.prefix, ...command.suffix]) {
-    if (item.type === 'Assignment')
-      state.variables.set(item.name, item.value.type === 'Word' ? expandWord(item.value, state) : []);
+export async function namedPaths(call: ToolCall, timeLimitMs = TIME_LIMIT_MS): Promise<NamedPaths> {
+  let timer: NodeJS.Timeout | undefined;
+  const late = new Promise<undefined>(resolve => (timer = setTimeout(() => resolve(undefined), timeLimitMs)));
+  try {
+    if (!isQuickToParse(call)) return await readInWorker(call, undefined, late);
+    const quick = await Promise.race([readCall(call, QUICK_STEPS), late]);
+    if (!quick) return NOTHING;
+    return quick.rough ? await readInWorker(call, quick, late) : { paths: quick.paths, complete: quick.complete };
+  } finally {
+    clearTimeout(timer);
   }
-  const given = [command.name, ...command.suffix].filter((item): item is Word => item?.type === 'Word');
-  while (WRAPPERS.has(given[0]?.value ?? '') || /^(-|\d|\w+=)/.test(given[0]?.value ?? '')) given.shift();
-  const name = basename(given.shift()?.value ?? '');
-  if (name !== 'cd' && !SHELLS.has(name) && !Object.hasOwn(COMMANDS, name)) return [];
-  // A word that cannot be known still takes up its place, or `cp a $(x)` would seem to overwrite `a`.
-  const words = given.flatMap(word => (expanded => (expanded.length > 0 ? expanded : ['\0']))(expandWord(word, state)));
-  if (name === 'cd') state.cwd = resolve(state.cwd, words.at(-1) ?? process.env.HOME ?? '');
-  if (SHELLS.has(name)) {
-    const at = words.findIndex(word => /^-\w*c$/.test(word));
-    return at >= 0 && depth < MOST_NESTED_SHELLS ? shellPaths(words[at + 1] ?? '', state.cwd, depth + 1) : [];
-  }
-  const paths = COMMANDS[name]?.paths(invocationOf(words, COMMANDS[name].valued ?? []), state.cwd) ?? [];
-  return paths
-    .filter(Boolean)
-    .map(path => resolve(state.cwd, path))
-    .filter(path => !path.includes('\0'));
 }
 
-function invocationOf(words: string[], valued: string[]): Invocation {
-  const call: Invocation = { options: [], operands: [] };
-  for (let i = 0; i < words.length; i++) {
-    const word = words[i]!;
-    if (word === '--') return { ...call, operands: call.operands.concat(words.slice(i + 1)) };
-    (/^-./.test(word) ? call.options : call.operands).push(word);
-    const option = /^-[a-zA-Z]+$/.test(word) ? `-${word.at(-1)}` : word;
-    const value = valued.includes(option) ? words[++i] : undefined;
-    call.folder = option === '-t' ? value : (/^--target-directory=(.*)/.exec(word)?.[1] ?? call.folder);
-  }
-  return call;
+/** The parser goes over the rest of a script again for each construct that nests. */
+function isQuickToParse(call: ToolCall): boolean {
+  const script = call.tool === 'apply_patch' ? '' : (scriptOf(call) ?? '');
+  return script.length < QUICK_LENGTH && script.length * script.split(/\$[({[]|<[<(]/).length < QUICK_PARSE_COST;
 }
 
-const sources = ({ operands, folder }: Invocation): string[] => (folder ? operands : operands.slice(0, -1));
-
-function destinations(call: Invocation, cwd: string): string[] {
-  const target = call.folder ?? call.operands.at(-1);
-  if (!target || resolve(cwd, target).includes('\0')) return [];
-  const isFolder =
-    target.endsWith('/') ||
-    tolerate(['ENOENT', 'ENOTDIR', 'EACCES', 'ELOOP', 'ENAMETOOLONG'], () =>
-      fs.statSync(resolve(cwd, target)).isDirectory(),
+async function readInWorker(
+  call: ToolCall,
+  quick: Findings | undefined,
+  late: Promise<undefined>,
+): Promise<NamedPaths> {
+  const worker = new Worker(createRequire(import.meta.url).resolve('#naming-worker'), {
+    workerData: { call, roughFirst: !quick?.complete },
+    resourceLimits: { maxOldGenerationSizeMb: MEMORY_LIMIT_MB },
+  });
+  let rough = quick?.paths ?? [];
+  const exact = new Promise<NamedPaths | undefined>((resolve, reject) => {
+    worker.on('message', ({ isLast, paths, complete }: Findings & { isLast: boolean }) =>
+      isLast ? resolve({ paths, complete }) : (rough = paths),
     );
-  return isFolder && !call.options.includes('-T')
-    ? sources(call).map(source => join(target, basename(source)))
-    : [target];
-}
-
-function editedInPlace({ options, operands }: Invocation): string[] {
-  if (!options.some(option => /^(-[a-zA-Z0]*i|--in-place)/.test(option))) return [];
-  const scriptIsOperand = !options.some(option => /^(-[a-zA-Z]*[ef]$|--expression|--file)/.test(option));
-  // BSD sed takes the backup suffix as a word of its own: `-i ''`.
-  return operands.filter(Boolean).slice(Number(scriptIsOperand));
+    worker.on('error', error => (hasErrno(error, 'ERR_WORKER_OUT_OF_MEMORY') ? resolve(undefined) : reject(error)));
+  });
+  try {
+    const found = (await Promise.race([exact, late])) ?? NOTHING;
+    return found.complete ? found : { paths: [...new Set([...found.paths, ...rough])], complete: false };
+  } finally {
+    void worker.terminate();
+  }
 }

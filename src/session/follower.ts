@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import type { HookCall } from '../codex/hook-channel.js';
-import { patchPaths, shellPaths } from '../codex/named-paths.js';
+import { namedPaths } from '../codex/named-paths.js';
 import { currentRollout, isSideChat, threadOfPath } from '../codex/rollout-files.js';
 import { Rollout } from '../codex/rollout.js';
 import type { TranscriptEvent, Turn } from '../codex/transcript.js';
@@ -84,7 +84,7 @@ export class Follower {
       return this.recorder.beforeTool(
         site,
         turn,
-        this.workOf(
+        await this.workOf(
           call.tool_name ?? 'tool',
           (call.tool_input as { command?: unknown } | undefined)?.command,
           call.cwd,
@@ -93,11 +93,11 @@ export class Follower {
     return turn !== call.turn_id || this.recorder.promptSubmitted(site, turn, call.prompt ?? '');
   }
 
-  workOf(tool: string, input: unknown, cwd = this.roots[0]!): Work {
+  async workOf(tool: string, input: unknown, cwd = this.roots[0]!): Promise<Work> {
     if (typeof input !== 'string') return { label: tool };
     try {
-      if (tool !== 'apply_patch') return { label: input, named: shellPaths(input, cwd) };
-      const named = patchPaths(input, cwd);
+      const { paths: named } = await namedPaths({ tool, input: { command: input }, cwd, roots: this.roots });
+      if (tool !== 'apply_patch') return { label: input, named };
       return { label: `edit ${named.map(path => basename(path)).join(', ')}`, named };
     } catch (error) {
       this.host.warn(error);

@@ -50,7 +50,7 @@ export class Barrier {
     // Tab mostly completes a name. Where it submits, the hook is barrier enough.
     if (key.name === 'tab' && hooked) return true;
 
-    const work = { ...(command === undefined ? {} : follower.workOf('shell', command)), label: draft };
+    const work = { ...(command === undefined ? {} : await follower.workOf('Bash', command)), label: draft };
     const saving = running ? recorder.beforeTool(site, running.id, work) : recorder.beforeSubmit(site, work, !hooked);
     const cancelled = new Promise<boolean>(
       resolve => (this.keyboard.intercept = held => isCancel(held) && (resolve(false), true)),
