@@ -1,3 +1,5 @@
+import { unwrapRecords, windowsKey } from './windows-keys.js';
+
 export type KeyName =
   | 'text'
   | 'paste'
@@ -56,21 +58,37 @@ const BY_TILDE: Record<string, KeyName> = { 1: 'home', 4: 'end', 5: 'page-up', 6
 const WITH_CONTROL: Record<number, KeyName> = { 99: 'ctrl-c', 122: 'ctrl-z' };
 const [SHIFT, CONTROL, LOCKS] = [1, 4, 64 | 128];
 
-/** Splits terminal input into keys, in legacy or kitty encoding, however the reads cut it. */
+/** Splits terminal input into keys, in legacy, kitty or Windows' encoding, however the reads cut it. */
 export class KeyDecoder {
   private pending = '';
+  /** Comes after `pending`, and may yet turn out to be a record that wraps more of it. */
+  private unread = '';
   private pasting = false;
   /** With the kitty protocol on, Escape has a sequence of its own. */
   private kitty = false;
 
   /** How long to wait for the rest before calling `flush`, if anything is held back. */
   get patience(): number | undefined {
-    if (this.pending === '' || this.pasting) return undefined;
-    return this.pending === '\x1b' && !this.kitty ? ESCAPE_WAIT_MS : SEQUENCE_WAIT_MS;
+    const held = this.pending + this.unread;
+    if (held === '' || this.pasting) return undefined;
+    return /^\x1b+$/.test(held) && !this.kitty ? ESCAPE_WAIT_MS : SEQUENCE_WAIT_MS;
   }
 
   push(bytes: Buffer): Key[] {
-    const input = this.pending + bytes.toString('latin1');
+    const { text, rest } = unwrapRecords(this.unread + bytes.toString('latin1'));
+    this.unread = rest;
+    return this.decode(text);
+  }
+
+  flush(): Key[] {
+    const keys = this.decode(this.unread);
+    const bytes = this.pending;
+    [this.pending, this.unread] = ['', ''];
+    return bytes ? [...keys, { name: bytes === '\x1b' ? 'escape' : 'other', bytes }] : keys;
+  }
+
+  private decode(text: string): Key[] {
+    const input = this.pending + text;
     const keys: Key[] = [];
     let at = 0;
     while (at < input.length) {
@@ -81,12 +99,6 @@ export class KeyDecoder {
     }
     this.pending = input.slice(at);
     return keys;
-  }
-
-  flush(): Key[] {
-    const bytes = this.pending;
-    this.pending = '';
-    return bytes ? [{ name: bytes === '\x1b' ? 'escape' : 'other', bytes }] : [];
   }
 
   private readPaste(input: string, at: number): Key | undefined {
@@ -107,7 +119,7 @@ export class KeyDecoder {
     const bytes = whole ?? match(ALT_KEY) ?? input[at]!;
     this.pasting = bytes === PASTE_START;
     this.kitty ||= /^\x1b\[\?[1-9]\d*u$/.test(bytes);
-    return { bytes, ...(this.pasting ? { name: 'paste' } : identify(bytes)) };
+    return { bytes, ...(this.pasting ? { name: 'paste' } : (windowsKey(bytes) ?? identify(bytes))) };
   }
 }
 

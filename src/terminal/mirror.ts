@@ -7,7 +7,7 @@ const require = createRequire(import.meta.url);
 
 const [CURSOR_VISIBLE, ALTERNATE_SCREEN, BRACKETED_PASTE, SYNCHRONIZED] = [25, 1049, 2004, 2026];
 // Mouse, focus and paste reports, and whatever else would confuse the shell if a dying program left it on.
-const MODES_TO_RESET = [SYNCHRONIZED, 1, 1000, 1002, 1003, 1004, 1006, 1007, 1015, BRACKETED_PASTE, 2031];
+const MODES_TO_RESET = [SYNCHRONIZED, 1, 1000, 1002, 1003, 1004, 1006, 1007, 1015, BRACKETED_PASTE, 2031, 9001];
 
 export interface Screen {
   rows: string[];

@@ -39,6 +39,18 @@ const KNOWN = [
   ['\x1b]11;rgb:0000/0000/0000\x1b\\', 'report'],
   ['\x1b]10;rgb:1/1/1\x07', 'report'],
   ['\x1bP>|term\x1b\\', 'report'],
+  ['\x1b[13;28;13;1;0;1_', 'enter'],
+  ['\x1b[13;28;13;1;288;1_', 'enter'],
+  ['\x1b[13;28;13;0;0;1_', 'passive'],
+  ['\x1b[13;28;13;1;16;1_', 'other'],
+  ['\x1b[16;42;0;1;16;1_', 'passive'],
+  ['\x1b[27;1;27;1_', 'escape'],
+  ['\x1b[38;72;;1;256;1_', 'up'],
+  ['\x1b[67;46;3;1;8;1_', 'ctrl-c'],
+  ['\x1b[65;30;65;1;16;1_', 'text'],
+  ['\x1b[81;16;64;1;9;1_', 'text'],
+  ['\x1b[65;30;97;1;2;1_', 'other'],
+  ['\x1b[0;0;28450;1;0;1_', 'text'],
 ];
 const paste = fc
   .array(fc.constantFrom('x', '\r', '/rewind', '漢', '\x1b', '\x1b[20', '\x1b[13u'))
@@ -71,6 +83,17 @@ test('keys decode the same, split at every byte', () => {
     },
   );
   fc.assert(property, { seed: 13, numRuns: 300 });
+});
+
+test("a paste and an answer that Windows' console wraps in key records are still known", () => {
+  const wrap = text => [...text].map(unit => `\x1b[0;0;${unit.charCodeAt(0)};1;0;1_`).join('');
+  const enter = '\x1b[13;28;13;1;0;1_';
+  for (const pieces of splits(Buffer.from(wrap('\x1b[200~') + enter + wrap('\x1b[201~\x1b[3;3R') + enter)))
+    expect(decode(pieces)).toEqual([
+      [`\x1b[200~${enter}\x1b[201~`, 'paste'],
+      ['\x1b[3;3R', 'report'],
+      [enter, 'enter'],
+    ]);
 });
 
 test('any bytes at all come out once and in order', () => {
