@@ -1,4 +1,7 @@
 import { createRequire } from 'node:module';
+import { parse } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { CodexrError } from '../base/errors.js';
 import { DISK_FULL, UNHEARD } from './hook-protocol.js';
 
 /**
@@ -19,9 +22,25 @@ const SH_RELAY = [
 export type Relay = 'sh' | 'node';
 
 /** The command line that Codex hands to the user's shell, to carry one hook call to `folder`. */
-export function relayCommand(relay: Relay, folder: string): string {
+export function relayCommand(relay: Relay, folder: string, node = process.execPath): string {
   if (relay === 'sh') return ['/bin/sh', '-c', SH_RELAY, 'hook', folder, String(process.pid)].map(shellQuote).join(' ');
-  return `node "${createRequire(import.meta.url).resolve('#hook-relay')}" "${folder}" ${process.pid}`;
+  // Codex may use PowerShell or cmd, which have no quoting in common. Encoded, a path needs none.
+  const script = btoa(pathToFileURL(createRequire(import.meta.url).resolve('#hook-relay')).href);
+  const channel = Buffer.from(folder).toString('base64url');
+  return `${asProgram(node)} -e "import(atob('${script}'))" ${channel} ${process.pid}`;
+}
+
+/**
+ * The whole path, because cmd looks for a bare name in the workspace first. PowerShell takes a line that starts with a
+ * quote for a string, so the quote opens after the root.
+ */
+function asProgram(path: string): string {
+  if (/[`"“-„]|%.*%/.test(path))
+    throw new CodexrError('codex-unsupported', `no hook can run ${path}, because of a character in that path`, {
+      path,
+    });
+  const root = parse(path).root.slice(0, 'C:\\'.length);
+  return `${root}"${path.slice(root.length)}"`;
 }
 
 /** Quotes and backslashes stand outside the quotes, the one spelling that sh, bash, zsh and fish read alike. */

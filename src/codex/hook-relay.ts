@@ -9,7 +9,8 @@ import { isRunning } from './hook-channel.js';
 import { REPLY_KINDS, UNHEARD } from './hook-protocol.js';
 
 const POLL_MS = 2;
-const [folder = '', owner] = process.argv.slice(2);
+const [channel = '', owner] = process.argv.slice(-2);
+const folder = Buffer.from(channel, 'base64url').toString();
 // Windows gives a pid out again within milliseconds.
 const path = join(folder, randomUUID());
 

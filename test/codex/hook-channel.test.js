@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import { join } from 'node:path';
@@ -6,15 +6,16 @@ import { text } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { until } from '../../scripts/offline/terminal.ts';
 import { DECLINED, HookChannel } from '../../src/codex/hook-channel.ts';
+import { relayCommand } from '../../src/codex/hook-command.ts';
 import { findProgram } from '../../src/base/find-program.ts';
 import { scratchFolder } from '../support/files.js';
 
-function open(relay, name = 'hooks') {
-  const parent = join(scratchFolder(), name);
+function open(relay, name = 'hooks', scratch = scratchFolder()) {
+  const parent = join(scratch, name);
   const channel = new HookChannel(parent, relay);
   onTestFinished(() => channel.close());
-  const call = async (payload, shell = 'sh') => {
-    const child = spawn(shell, ['-c', channel.command]);
+  const call = async (payload, shell = 'sh', command = channel.command) => {
+    const child = spawn(shell, ['-c', command], { env: { ...process.env, POWERSHELL_TELEMETRY_OPTOUT: '1' } });
     child.stdin.on('error', () => {}).end(JSON.stringify(payload));
     const [stdout, stderr, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'exit')]);
     return [code, stdout, stderr.trim()];
@@ -43,6 +44,26 @@ describe.each(['sh', 'node'])('the %s relay', relay => {
     ]);
     expect(await call({ hook_event_name: 'PreToolUse', go: true })).toEqual([0, '', '']);
     expect(await call({ hook_event_name: 'UserPromptSubmit', go: false })).toEqual(refusal('No room.'));
+  });
+
+  test.each(['while it decides', 'before it has heard the call'])('ends when codexr is killed %s', async when => {
+    const parent = scratchFolder();
+    const program = `
+      import { HookChannel } from '${new URL('../../src/codex/hook-channel.ts', import.meta.url)}';
+      const channel = new HookChannel(process.argv[1], '${relay}');
+      channel.listen(() => new Promise(() => console.log('heard')));
+      setInterval(() => {}, 1000);
+      console.log(channel.command);`;
+    const owner = spawn(process.execPath, ['--import', 'tsx', '--input-type', 'module', '-e', program, parent]);
+    onTestFinished(() => owner.kill('SIGKILL'));
+    const [command] = await once(owner.stdout, 'data');
+    if (when !== 'while it decides') owner.kill('SIGSTOP');
+    const hook = spawn('sh', ['-c', String(command)]);
+    hook.stdin.end('{}');
+    if (when === 'while it decides') await once(owner.stdout, 'data');
+    else await until(() => fs.readdirSync(parent, { recursive: true }).some(name => name.endsWith('.call')));
+    owner.kill('SIGKILL');
+    expect(await once(hook, 'exit')).toEqual([1, null]);
   });
 
   test('lets a waiting call and later ones pass once paused', async () => {
@@ -82,3 +103,44 @@ test.each(['bash', 'zsh', 'fish', 'dash'].filter(shell => process.env.CODEXR_TES
     expect(await call({}, shell)).toEqual([2, '', DECLINED]);
   },
 );
+
+test.runIf(process.env.CODEXR_TEST_ALL_SHELLS || findProgram('pwsh'))(
+  'PowerShell carries a refusal, whatever the paths',
+  async () => {
+    const odd = "it's a $path (x86) & 漢";
+    const { channel, call, folder } = open('node', odd);
+    const node = join(scratchFolder(), odd);
+    fs.symlinkSync(process.execPath, node);
+    channel.listen(async ({ prompt }) => ({ go: false, reason: prompt }));
+    const [code, stdout] = await call({ prompt: '漢' }, 'pwsh', relayCommand('node', folder, node));
+    expect([code, JSON.parse(stdout)]).toEqual([0, { decision: 'block', reason: '漢' }]);
+  },
+);
+
+describe('on a disk of its own', () => {
+  function openOnTmpfs(skip) {
+    const disk = scratchFolder();
+    if (spawnSync('mount', ['-t', 'tmpfs', '-o', 'size=64k', 'tmpfs', disk]).status !== 0) skip('cannot mount a tmpfs');
+    onTestFinished(() => execFileSync('umount', ['--lazy', disk]));
+    return { disk, ...open('sh', 'hooks', disk) };
+  }
+
+  test('that is full, the listener decides a call that it cannot read', async ({ skip }) => {
+    const { disk, channel, call } = openOnTmpfs(skip);
+    expect(() => fs.writeFileSync(join(disk, 'filler'), Buffer.alloc(1 << 20))).toThrow('ENOSPC');
+    const [answers, errors] = [[{ go: false }, { go: true }], []];
+    channel.listen(expect.unreachable, async error => (errors.push(error.message), answers.shift()));
+    expect([await call({}), await call({})]).toEqual([
+      [2, '', 'Stopped, because the disk is full.'],
+      [0, '', ''],
+    ]);
+    expect(errors[0]).toMatch(/disk .* is full/);
+  });
+
+  test('that turns read-only, a call passes and the user is told', async ({ skip }) => {
+    const { disk, call } = openOnTmpfs(skip);
+    execFileSync('mount', ['-o', 'remount,ro', disk]);
+    const [code, stdout] = await call({});
+    expect([code, JSON.parse(stdout).systemMessage]).toEqual([0, expect.stringContaining('no snapshot')]);
+  });
+});
