@@ -8,8 +8,12 @@ export function findProgram(
   accept: (path: string) => boolean = () => true,
   env = process.env,
 ): string | undefined {
-  const names = process.platform === 'win32' ? [`${name}.exe`, `${name}.cmd`] : [name];
-  const folders = (env.PATH ?? env.Path ?? '').split(delimiter).filter(folder => isAbsolute(folder));
+  const names = process.platform === 'win32' && !/\.(exe|cmd)$/i.test(name) ? [`${name}.exe`, `${name}.cmd`] : [name];
+  const folders = (env.PATH ?? env.Path ?? '')
+    .split(delimiter)
+    // Windows allows an entry to be quoted.
+    .map(folder => folder.replace(/^"(.*)"$/, '$1'))
+    .filter(folder => isAbsolute(folder));
   return folders.flatMap(folder => names.map(file => join(folder, file))).find(path => isProgram(path) && accept(path));
 }
 

@@ -1,12 +1,14 @@
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { createRequire } from 'node:module';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { CodexrError, tolerate } from '../base/errors.js';
 import { findProgram, isProgram } from '../base/find-program.js';
 
 export const OLDEST_CODEX = '0.156.1';
 export const NEWEST_TESTED_CODEX = '0.177.4';
+
+const SHIM_TARGET = /"(%~dp0|%dp0%)?([^"\r\n]+)"\s+%\*/i;
 
 export interface Codex {
   /** What was found, for people. */
@@ -25,7 +27,7 @@ export function locateCodex(): Codex {
     ? /[\\/]/.test(chosen)
       ? resolve(chosen)
       : findProgram(chosen)
-    : (findProgram('codex', isNotUs) ?? bundledCodex());
+    : (findProgram('codex', isUsable) ?? bundledCodex());
   if (path && (isProgram(path) || (path.endsWith('.js') && fs.existsSync(path)))) return launcherFor(path);
   if (chosen) {
     const hint = 'Point it at the Codex CLI, or unset it.';
@@ -69,9 +71,10 @@ export function requireSupported(codex: Codex, version: string | undefined): voi
   );
 }
 
-/** Someone may well link `codex` to codexr. */
-function isNotUs(path: string): boolean {
-  return fs.realpathSync(path) !== fs.realpathSync(process.argv[1] ?? process.execPath);
+/** Someone may well link `codex` to codexr, and a batch file may hide what it starts. */
+function isUsable(path: string): boolean {
+  const target = behindShims(path);
+  return target !== undefined && fs.realpathSync(target) !== fs.realpathSync(process.argv[1] ?? process.execPath);
 }
 
 function bundledCodex(): string | undefined {
@@ -87,14 +90,18 @@ function resolveFrom(origin: string, request: string): string | undefined {
  * `codex.cmd`'s quoting.
  */
 function launcherFor(path: string): Codex {
-  const real = path.endsWith('.cmd')
-    ? join(dirname(path), 'node_modules/@openai/codex/bin/codex.js')
-    : fs.realpathSync(path);
-  if (!/[\\/]@openai[\\/]codex[\\/]bin[\\/]codex\.js$/.test(real) || !fs.existsSync(real)) {
+  const target = behindShims(path);
+  if (!target) {
+    const hint = "Set CODEXR_CODEX_BIN to Codex's codex.exe or codex.js.";
+    throw new CodexrError('codex-missing', `Cannot tell which program ${path} starts`, { path, hint });
+  }
+  const real = fs.realpathSync(target);
+  if (!/[\\/]@openai[\\/]codex[\\/]bin[\\/]codex\.js$/.test(real)) {
+    const runsItself = isProgram(target) && !(process.platform === 'win32' && /\.[cm]?js$/i.test(target));
     return {
       path,
       env: process.env,
-      ...(isProgram(path) ? { program: path, args: [] } : { program: process.execPath, args: [path] }),
+      ...(runsItself ? { program: target, args: [] } : { program: process.execPath, args: [target] }),
     };
   }
   const root = dirname(dirname(real));
@@ -109,6 +116,18 @@ function launcherFor(path: string): Codex {
     args: [],
     env: { ...process.env, CODEX_MANAGED_BY_NPM: '1', CODEX_MANAGED_PACKAGE_ROOT: root },
   };
+}
+
+/**
+ * Node starts a batch file only through cmd, which would read the user's prompt as commands. The ones that package
+ * managers write pass `%*` on to a script, a program or one more such file, and that is started instead.
+ */
+function behindShims(path: string, passed: string[] = []): string | undefined {
+  if (!/\.(cmd|bat)$/i.test(path)) return path;
+  const [, beside, named = ''] = SHIM_TARGET.exec(fs.readFileSync(path, 'utf8')) ?? [];
+  const target = beside ? join(dirname(path), named.replaceAll('\\', '/')) : named;
+  const isSound = isAbsolute(target) && fs.existsSync(target) && !passed.includes(target);
+  return isSound ? behindShims(target, [...passed, path]) : undefined;
 }
 
 function vendoredBinary(script: string): string | undefined {
