@@ -20,24 +20,25 @@ type Theme = (typeof THEMES)['dark'];
 const escapeXml = (text: string): string => text.replace(/[&<>]/g, character => `&#${character.charCodeAt(0)};`);
 
 /** The terminal's screen from row `top` down, as SVG. */
-export function pictureOf({ emulator }: Terminal, top: number, theme: Theme = THEMES.dark): string {
+export function pictureOf({ emulator }: Pick<Terminal, 'emulator'>, top: number, theme: Theme = THEMES.dark): string {
   const buffer = emulator.buffer.active;
   const shapes: string[] = [];
   for (let y = top; y < emulator.rows; y++) {
-    const runs: { style: string; inverse: boolean; xs: string[]; text: string }[] = [];
+    const runs: { style: string; fill?: string; xs: string[]; text: string }[] = [];
     for (let x = 0; x < emulator.cols; x++) {
       const cell = buffer.getLine(buffer.baseY + y)!.getCell(x)!;
       const style = styleOf(cell, theme);
-      if (runs.at(-1)?.style !== style) runs.push({ style, inverse: cell.isInverse() !== 0, xs: [], text: '' });
+      const fill = cell.isInverse() ? inkOf(cell, theme) : undefined;
+      if (runs.at(-1)?.style !== style || runs.at(-1)?.fill !== fill) runs.push({ style, fill, xs: [], text: '' });
       if (!cell.isInverse() && !cell.getChars().trim()) continue;
       runs.at(-1)!.xs.push((MARGIN + x * CELL_WIDTH).toFixed(1));
       runs.at(-1)!.text += cell.getChars() || ' ';
     }
     const rowTop = MARGIN + (y - top) * CELL_HEIGHT;
-    for (const { style, inverse, xs, text } of runs.filter(run => run.text)) {
-      if (inverse)
+    for (const { style, fill, xs, text } of runs.filter(run => run.text)) {
+      if (fill)
         shapes.push(
-          `<rect x="${xs[0]}" y="${rowTop}" width="${(xs.length * CELL_WIDTH).toFixed(1)}" height="${CELL_HEIGHT}" fill="${theme.ink}"/>`,
+          `<rect x="${xs[0]}" y="${rowTop}" width="${(xs.length * CELL_WIDTH).toFixed(1)}" height="${CELL_HEIGHT}" fill="${fill}"/>`,
         );
       const characters = [...text].map((character, i) =>
         character === ' ' ? '' : `<tspan x="${xs[i]}">${escapeXml(character)}</tspan>`,
@@ -50,7 +51,10 @@ export function pictureOf({ emulator }: Terminal, top: number, theme: Theme = TH
   return `<svg xmlns="http://www.w3.org/2000/svg" ${size} ${font}>\n<rect ${size} rx="8" fill="${theme.paper}"/>\n${shapes.join('\n')}\n</svg>\n`;
 }
 
-function styleOf(cell: IBufferCell, { paper, ink, palette }: Theme): string {
-  const colour = cell.isInverse() ? paper : (cell.isFgPalette() && palette[cell.getFgColor()]) || ink;
+const inkOf = (cell: IBufferCell, { ink, palette }: Theme): string =>
+  (cell.isFgPalette() && palette[cell.getFgColor()]) || ink;
+
+function styleOf(cell: IBufferCell, theme: Theme): string {
+  const colour = cell.isInverse() ? theme.paper : inkOf(cell, theme);
   return `fill="${colour}"${cell.isBold() ? ' font-weight="bold"' : ''}${cell.isDim() ? ' opacity="0.6"' : ''}`;
 }

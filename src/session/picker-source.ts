@@ -1,6 +1,7 @@
 import type { Turn } from '../codex/transcript.js';
 import { explain } from '../base/errors.js';
 import type { BytePath } from '../base/paths.js';
+import type { DiffHunk } from '../terminal/diff-model.js';
 import type { PickerPrompt, PickerSource, PreviewRow, Ticks } from '../terminal/picker-model.js';
 import type { Line } from '../terminal/text.js';
 import type { PlannedPath } from '../restore/plan.js';
@@ -57,14 +58,39 @@ export function pickerSource(
     prompts,
     explain,
     age: formatAge,
-    stats: async indexes => (await engine.statsOf(indexes.map(index => prompts[index]!.turn.id))).map(statsLine),
+    stats: async indexes =>
+      (await engine.statsOf(indexes.map(index => prompts[index]!.turn.id))).map(stats => ({ stats: statsLine(stats) })),
     async preview(snapshot, ticks) {
       const { paths } = await engine.preview(browsing(snapshot, ticks));
       // What needs attention comes first. The rank ignores ticks, so that a tick never moves its row.
       const rank = (planned: PlannedPath): number => (planned.action === 'gap' ? 0 : detailOf(planned) ? 1 : 2);
       return { summary: summarize(paths, true), rows: paths.toSorted((a, b) => rank(a) - rank(b)).map(rowOf) };
     },
-    diff: (snapshot, ticks) => engine.previewDiff(browsing(snapshot, ticks), base),
+    diff(snapshot, ticks) {
+      const request = browsing(snapshot, ticks);
+      const planned = async (): Promise<PlannedPath[]> =>
+        (await engine.preview(request)).paths.filter(({ action }) => action === 'restore' || action === 'remove');
+      return {
+        title: 'What this rewind would change',
+        empty: 'No file would change.',
+        explain,
+        files: async () =>
+          (await planned()).map(path => ({ ...rowOf(path), change: path.action === 'remove' ? 'removed' : 'changed' })),
+        counts: () => Promise.resolve([]),
+        async diff(file) {
+          const others = (await planned()).filter(({ path }) => path !== file.path);
+          const only = { ...ticks, ...Object.fromEntries(others.map(({ path }) => [path, false])) };
+          const hunks: DiffHunk[] = [];
+          for (const line of await engine.previewDiff({ ...request, ticks: only }, base)) {
+            const [, old, fresh] = /^@@ -(\d+),\d+ \+(\d+)/.exec(line) ?? [];
+            if (line.startsWith('Binary files')) return { hunks, notes: ['Binary, or too large to show.'] };
+            if (old) hunks.push({ oldStart: Number(old), newStart: Number(fresh), lines: [] });
+            else hunks.at(-1)?.lines.push(line);
+          }
+          return { hunks };
+        },
+      };
+    },
   };
 }
 

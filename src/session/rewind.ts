@@ -2,7 +2,7 @@ import type { Rollout } from '../codex/rollout.js';
 import type { Turn } from '../codex/transcript.js';
 import { CodexrError } from '../base/errors.js';
 import { toBytePath } from '../base/paths.js';
-import type { Halves, Picked, Ticks } from '../terminal/picker-model.js';
+import type { Halves, Picked, PickedUndo, Ticks } from '../terminal/picker-model.js';
 import { canonical } from '../scan/expand.js';
 import type { RestoreRequest } from '../engine/restore.js';
 import { confirm, stopTurn } from './confirm.js';
@@ -30,10 +30,10 @@ export async function rewind(session: Session, command: RewindCommand): Promise<
   const prompts = await rewindablePrompts(engine, conversation.transcript.turns);
   const request = requestFor(conversation, prompts);
   const base = canonical(toBytePath(conversation.roots[0]!));
-  const picked: Picked | undefined = command.count
+  const picked: Picked | PickedUndo | undefined = command.count
     ? { index: command.count - 1, halves: command.halves, ticks: {} }
     : await ui.pick(pickerSource(engine, prompts, base, request), command.halves);
-  if (!picked) return;
+  if (!picked || picked.action === 'undo') return;
 
   const { index, step, halves, ticks } = picked;
   const prompt = prompts[index]!;

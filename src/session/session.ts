@@ -2,19 +2,11 @@ import type { Rollout } from '../codex/rollout.js';
 import type { Threads } from '../codex/threads.js';
 import type { Tui } from '../codex/tui.js';
 import type { Layout } from '../base/layout.js';
-import type { Question } from '../terminal/dialog.js';
-import type { Halves, Picked, PickerSource } from '../terminal/picker-model.js';
 import type { Conversation } from '../history/lineage.js';
 import type { Follower } from './follower.js';
 import type { Recorder } from './recorder.js';
 import type { RemoteEngine } from '../engine/remote-engine.js';
-
-/** Undefined from `ask` or `pick` means that the user cancelled. */
-export interface Ui {
-  ask(question: Question): Promise<number | undefined>;
-  pick(source: PickerSource, halves: Halves): Promise<Picked | undefined>;
-  say(message: string, tone?: 'warning' | 'busy'): void;
-}
+import type { Ui } from './ui.js';
 
 /** What the commands in the composer work with. */
 export interface Session {

@@ -8,6 +8,7 @@ export const widthOf = (line: Line): number =>
 
 /** Splits after as many whole characters as fit. */
 function split(text: string, width: number): [string, string] {
+  if (/^[ -~]*$/.test(text.slice(0, width + 1)) && width >= 0) return [text.slice(0, width), text.slice(width)];
   let used = 0;
   for (const { segment, index } of (segmenter ??= new Intl.Segmenter()).segment(text)) {
     if ((used += stringWidth(segment)) > width) return [text.slice(0, index), text.slice(index)];
@@ -21,7 +22,7 @@ export function clip(line: Line, width: number): Line {
   if (widthOf(bounded) <= width) return bounded;
   const clipped: Line = [];
   for (const span of bounded) {
-    const [head, rest] = split(textOf(span), width - 1 - widthOf(clipped));
+    const [head, rest] = split(textOf(span), Math.max(0, width - 1 - widthOf(clipped)));
     clipped.push([rest ? `${head}…` : head, styleOf(span)]);
     if (rest) break;
   }
@@ -69,10 +70,49 @@ export function wrap(text: string, width: number, style?: Style): Line[] {
   );
 }
 
+/** Breaks wherever a row is full, as code must be: every space stays. */
+export function fold(line: Line, width: number): Line[] {
+  const rows: Line[] = [[]];
+  const full = Math.max(2, width);
+  let room = full;
+  for (const span of line) {
+    for (let rest = printable(textOf(span)); rest;) {
+      let head: string;
+      [head, rest] = split(rest, room);
+      // One cluster of characters can be wider than a whole row.
+      if (!head && room === full) [head, rest] = [rest.charAt(0), rest.slice(1)];
+      rows.at(-1)!.push([head, styleOf(span)]);
+      room = rest ? full : Math.max(0, room - stringWidth(head));
+      if (rest) rows.push([]);
+    }
+  }
+  return rows;
+}
+
+/** At most `most` rows, the last ending in an ellipsis if there were more. */
+export function firstRows(rows: Line[], most: number, width: number): Line[] {
+  if (rows.length <= most) return rows;
+  return rows
+    .slice(0, Math.max(0, most))
+    .map((row, i) => (i === most - 1 ? clip([...row, [' …', 'dim']], width) : row));
+}
+
+/** Exactly `height` rows. A fixed height keeps a view still while its content changes. */
+export const fill = (rows: Line[], height: number): Line[] =>
+  Array.from({ length: Math.max(0, height) }, (_, y) => rows[y] ?? []);
+
+export const restyle = (line: Line, style: Style): Line => [[line.map(textOf).join(''), style]];
+
+export type Hint = [key: string, meaning: string];
+
 export const indent = (lines: Line[], by = '  '): Line[] => lines.map(line => [by, ...line]);
 
+/** `lead` goes before the first row, and as many spaces before the others. */
+export const hang = (lead: Span, lines: Line[]): Line[] =>
+  lines.map((line, i) => [i === 0 ? lead : ' '.repeat(widthOf([lead])), ...line]);
+
 /** The row of keys under a panel, as Codex writes it. */
-export function keyHints(hints: [key: string, meaning: string][], width: number): Line[] {
+export function keyHints(hints: Hint[], width: number): Line[] {
   return indent(
     flow(
       hints.map(([key, meaning]) => [
@@ -86,8 +126,3 @@ export function keyHints(hints: [key: string, meaning: string][], width: number)
 }
 
 export const rule = (width: number): Line => [['─'.repeat(width), 'dim']];
-
-/** The first index of a window of `size` that holds `selected` and moves as little as it can. */
-export function scrollTo(selected: number, first: number, size: number, count: number): number {
-  return Math.max(0, Math.min(Math.max(first, selected - size + 1), selected, count - size));
-}

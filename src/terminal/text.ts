@@ -6,6 +6,9 @@ const STYLES = {
   accent: { colour: '36', plain: '1' },
   added: { colour: '32', plain: '' },
   removed: { colour: '31', plain: '' },
+  addedWords: { colour: '32;7', plain: '7' },
+  removedWords: { colour: '31;7', plain: '7' },
+  danger: { colour: '1;31', plain: '1' },
   warning: { colour: '35', plain: '1' },
 };
 
@@ -25,6 +28,14 @@ export function printable(text: string): string {
 }
 
 export const oneLine = (text: string): string => text.trim().replace(/\s+/g, ' ');
+
+/** As much as a row could show. A prompt can be megabytes. */
+export const labelOf = (text: string): string => oneLine(text.trimStart().slice(0, 1000));
+
+// toLocaleString would load ICU, which is slow to start.
+export const grouped = (n: number): string => String(n).replace(/\B(?=(\d{3})+$)/g, ',');
+
+export const count = (n: number, noun: string): string => `${grouped(n)} ${noun}${n === 1 ? '' : 's'}`;
 
 /** The only way from text to escape sequences. */
 export function paint(line: Line, styled = true): string {

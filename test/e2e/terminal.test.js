@@ -221,7 +221,7 @@ test('the picker previews, shows the diff, filters, unticks files and goes back 
   tui.press('/BOTH');
   await tui.see(/Filter: BOTH. › 2\. edit both.*\[x\] restore a \[x\] restore b/);
   tui.press(`${DOWN}d`);
-  await tui.see('would change a @@ -1,1 +1,1 @@ -new +old b @@');
+  await tui.see(/would change.* changed a.* changed b.* 1 -new 1 \+old/);
   tui.press('q');
   await tui.see('[x] restore a');
   tui.press(`${TAB}f `);

@@ -1,14 +1,20 @@
 import { readComposer } from '../../codex/composer.js';
 import { explain } from '../../base/errors.js';
-import type { Ui } from '../../session/session.js';
+import type { Ui } from '../../session/ui.js';
 import { createSerial } from '../../base/serial.js';
+import type { BranchesSource } from '../../terminal/branches-model.js';
+import { branchesView } from '../../terminal/branches.js';
+import { conflictsDialog, type Conflict, type Resolution } from '../../terminal/conflicts.js';
 import { dialog, type Question } from '../../terminal/dialog.js';
+import type { DiffMode, DiffSource, UndoTicks } from '../../terminal/diff-model.js';
+import { diffViewer } from '../../terminal/diff-viewer.js';
 import type { Display, Overlay } from '../../terminal/display.js';
 import type { Keyboard } from '../../terminal/keyboard.js';
 import { indent, wrap } from '../../terminal/layout.js';
 import type { Screen } from '../../terminal/mirror.js';
+import { Notes, type Tone } from '../../terminal/notes.js';
 import type { PanelFactory, PanelHost } from '../../terminal/panel.js';
-import type { Halves, Picked, PickerSource } from '../../terminal/picker-model.js';
+import type { Halves, Picked, PickedUndo, PickerSource } from '../../terminal/picker-model.js';
 import { picker } from '../../terminal/picker.js';
 import type { Size } from '../../terminal/pty.js';
 import type { Line } from '../../terminal/text.js';
@@ -21,7 +27,7 @@ const LABEL_COLUMNS = 17;
 
 /** Everything that codexr shows inside Codex's screen. */
 export class ScreenUi implements Ui {
-  private note: { message: string; tone?: 'warning' | 'busy' } | undefined;
+  private readonly notes = new Notes();
   private status: { rows?: [string, string][] } | undefined;
   private panel: PanelHost<never> | undefined;
   private closed = false;
@@ -39,12 +45,24 @@ export class ScreenUi implements Ui {
     return this.run(dialog(question));
   }
 
-  pick(source: PickerSource, halves: Halves): Promise<Picked | undefined> {
+  askConflicts(conflicts: Conflict[]): Promise<Resolution[] | undefined> {
+    return conflicts.length > 0 ? this.run(conflictsDialog(conflicts)) : Promise.resolve([]);
+  }
+
+  pick(source: PickerSource, halves: Halves): Promise<Picked | PickedUndo | undefined> {
     return this.run(picker(source, halves));
   }
 
-  say(message: string, tone?: 'warning' | 'busy'): void {
-    this.note = { message, tone };
+  pickBranch(source: BranchesSource): Promise<string | undefined> {
+    return this.run(branchesView(source));
+  }
+
+  showDiff(source: DiffSource, mode: DiffMode): Promise<UndoTicks | undefined> {
+    return this.run(diffViewer(source, mode));
+  }
+
+  say(message: string, tone?: Tone): void {
+    this.notes.add(message, tone, Boolean(readComposer(this.display.mirror.screen)?.text));
     this.display.refreshOverlay();
   }
 
@@ -74,9 +92,9 @@ export class ScreenUi implements Ui {
   }
 
   /** With a tone, only a note of that tone goes. */
-  dismiss(tone?: 'busy'): void {
-    if (tone ? this.note?.tone !== tone : !this.note && !this.status) return;
-    this.note = undefined;
+  dismiss(tone?: Tone): void {
+    if (this.notes.isEmpty && !this.status) return;
+    this.notes.dismiss(tone);
     if (!tone) this.status = undefined;
     this.display.refreshOverlay();
   }
@@ -128,18 +146,8 @@ export class ScreenUi implements Ui {
     const first = this.display.mirror.alternate ? 0 : Math.max(0, screen.rows.findIndex(Boolean));
     if (this.status?.rows) return placeStatus(screen, first, statusLines(this.status.rows, columns));
     const composer = readComposer(screen);
-    if (this.note) {
-      const { message, tone } = this.note;
-      const style = tone === 'busy' ? 'dim' : tone;
-      const lines = wrap(message, columns - 3, style).map((line, i): Line => [
-        [i > 0 ? '  ' : tone === 'warning' ? '■ ' : '• ', style ?? 'accent'],
-        ...line,
-      ]);
-      if (composer && composer.top - lines.length >= first) return { y: composer.top - lines.length, lines };
-      return composer || tone === 'warning' ? { y: composer ? composer.bottom + 1 : first, lines } : undefined;
-    }
     const names = composer && !composer.side ? completionsOf(composer.text) : [];
-    if (names.length === 0) return undefined;
+    if (names.length === 0) return this.notes.place({ rows: screen.rows, columns, first, composer });
     const lines = names.map((name): Line => ['  ', [name.padEnd(9), 'accent'], [` ${COMMANDS[name]}`, 'dim']]);
     // Codex's own list lies above the composer, and leaves the footer free.
     const below = screen.rows.findIndex((row, y) => y > composer!.bottom && row !== '');
