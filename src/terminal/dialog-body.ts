@@ -60,14 +60,18 @@ export function fitBody(
 /** Everything, with nothing shortened but the start of a very long name. */
 export function wholeBody({ sections = [], remarks = [] }: Question, width: number): BodyRow[] {
   const ready = (lines: Line[]): BodyRow[] => lines.map(line => () => line);
+  // Wrapping is slow, and a long list has few different details.
+  const detailRows = new Map<string, number>();
+  const heightOf = ({ name, detail }: Item): number => {
+    if (!detail || widthOf([ITEM_INDENT, name, '  ', detail]) <= width) return 1;
+    if (!detailRows.has(detail)) detailRows.set(detail, itemRows({ name, detail }, width).length);
+    return detailRows.get(detail)!;
+  };
   return [
     ...sections.flatMap(section => {
       const { heading, advice } = frameOf(section, width);
       const items = section.items.flatMap((item): BodyRow[] => {
-        // A character is at most two columns wide, so most rows are known to be one line without laying them out.
-        const isShort = 2 * item.name.length + (item.detail?.length ?? 0) + ITEM_INDENT.length + 2 <= width;
-        if (isShort || !item.detail) return [() => itemRows(item, width, section)[0]!];
-        return ready(itemRows(item, width, section));
+        return Array.from({ length: heightOf(item) }, (_, y) => () => itemRows(item, width, section)[y] ?? []);
       });
       return [...ready([...heading, ...advice]), ...items, () => []];
     }),

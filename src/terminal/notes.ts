@@ -40,6 +40,11 @@ export class Notes {
     return this.notes.length === 0;
   }
 
+  /** No note is about what the user just did, so completions may show in their place. */
+  get canWait(): boolean {
+    return this.notes.every(isUnasked);
+  }
+
   add(message: string, tone: Note['tone'] = 'plain', typing = false): void {
     const note = { message, tone, held: typing && isUnasked({ tone }) };
     const outlives = (old: Note): boolean => {
@@ -65,6 +70,8 @@ export class Notes {
     const { top, bottom } = composer;
     const ceiling = notes.every(isUnasked) ? rows.slice(0, top).findLastIndex(Boolean) + 1 : 0;
     const [above, below] = [top - Math.max(first, ceiling), rows.length - bottom - 1];
+    // The rule above the composer says nothing, so it can lend its row.
+    if (lines.length === above + 1 && rows[top]?.startsWith('─')) return { y: top - above, lines };
     if (lines.length > above && below > above) return { y: bottom + 1, lines: firstRows(lines, below, columns) };
     const fitting = firstRows(lines, above, columns);
     return { y: top - fitting.length, lines: fitting };

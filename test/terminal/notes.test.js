@@ -27,6 +27,7 @@ test.each(['quiet', 'caution'])('a %s note covers neither the answer nor a dialo
   notes.add('1 file changed', tone);
   expect([place(notes)[0], place(notes, { composer: undefined })]).toEqual([3, undefined]);
   expect(place(notes, { columns: 14 })).toEqual([5, expect.stringContaining('1 file'), '  changed']);
+  expect(place(notes, { columns: 14, rows: ROWS.with(4, '────────'), composer: { top: 4, bottom: 5 } })[0]).toBe(3);
 });
 
 test('a note that comes during typing lasts until the draft is gone', () => {

@@ -147,7 +147,8 @@ export class ScreenUi implements Ui {
     if (this.status?.rows) return placeStatus(screen, first, statusLines(this.status.rows, columns));
     const composer = readComposer(screen);
     const names = composer && !composer.side ? completionsOf(composer.text) : [];
-    if (names.length === 0) return this.notes.place({ rows: screen.rows, columns, first, composer });
+    if (names.length === 0 || !this.notes.canWait)
+      return this.notes.place({ rows: screen.rows, columns, first, composer });
     const lines = names.map((name): Line => ['  ', [name.padEnd(9), 'accent'], [` ${COMMANDS[name]}`, 'dim']]);
     // Codex's own list lies above the composer, and leaves the footer free.
     const below = screen.rows.findIndex((row, y) => y > composer!.bottom && row !== '');
