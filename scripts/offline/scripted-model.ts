@@ -6,6 +6,7 @@ import { json } from 'node:stream/consumers';
 export type Step = { until?: () => Promise<unknown> } & (
   | { shell: string; options?: Record<string, unknown> }
   | { patch: string }
+  | { script: string }
   | { call: string; namespace?: string; args: Record<string, unknown> }
   | { say: string }
 );
@@ -22,6 +23,7 @@ export interface ModelRequest {
   model: string;
   input: Item[];
   text?: { format?: unknown };
+  tools?: { name?: string }[];
 }
 
 /** A Responses API on loopback that plays the steps its script gives for the latest prompt. */
@@ -64,7 +66,7 @@ export class ScriptedModel {
     const usage = { input_tokens: 1, output_tokens: 1, total_tokens: 2 };
     return [
       { type: 'response.created', response: { id } },
-      { type: 'response.output_item.done', item: toItem(step, id) },
+      { type: 'response.output_item.done', item: toItem(step, id, usesCodeMode(request)) },
       { type: 'response.completed', response: { id, usage } },
     ]
       .map(event => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`)
@@ -82,7 +84,10 @@ export class ScriptedModel {
   }
 }
 
-function toItem(step: Step, id: string): object {
+/** An older model is offered the tools themselves. */
+const usesCodeMode = ({ tools = [] }: ModelRequest): boolean => !tools.some(tool => tool.name === 'exec_command');
+
+function toItem(step: Step, id: string, codeMode: boolean): object {
   if ('say' in step) {
     return { type: 'message', role: 'assistant', id: `msg_${id}`, content: [{ type: 'output_text', text: step.say }] };
   }
@@ -90,9 +95,15 @@ function toItem(step: Step, id: string): object {
     const { call: name, namespace } = step;
     return { type: 'function_call', call_id: id, name, namespace, arguments: JSON.stringify(step.args) };
   }
-  const input =
-    'shell' in step
-      ? `await tools.exec_command(${JSON.stringify({ cmd: step.shell, login: false, ...step.options })})`
-      : `await tools.apply_patch(${JSON.stringify(`*** Begin Patch\n${step.patch}\n*** End Patch`)})`;
-  return { type: 'custom_tool_call', call_id: id, name: 'exec', input };
+  const custom = (name: string, input: string): object => ({ type: 'custom_tool_call', call_id: id, name, input });
+  if ('script' in step) return custom('exec', step.script);
+  if ('patch' in step) {
+    const patch = `*** Begin Patch\n${step.patch}\n*** End Patch`;
+    return codeMode
+      ? custom('exec', `await tools.apply_patch(${JSON.stringify(patch)})`)
+      : custom('apply_patch', patch);
+  }
+  const args = { cmd: step.shell, login: false, ...step.options };
+  if (!codeMode) return toItem({ call: 'exec_command', args }, id, codeMode);
+  return custom('exec', `await tools.exec_command(${JSON.stringify(args)})`);
 }

@@ -9,9 +9,14 @@ export const ENDING_SIGNALS: NodeJS.Signals[] =
     ? ['SIGINT', 'SIGTERM', 'SIGHUP']
     : ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT', 'SIGUSR1', 'SIGUSR2', 'SIGALRM'];
 
-/** Runs Codex on our own stdio. */
-export function passThrough({ program, args: prefix, env, path }: Codex, args: string[]): Promise<Exit> {
+/** Runs Codex on our own stdio. `stop` interrupts it. */
+export function passThrough(
+  { program, args: prefix, env, path }: Codex,
+  args: string[],
+  stop?: AbortSignal,
+): Promise<Exit> {
   const child = spawn(program, [...prefix, ...args], { env, stdio: 'inherit' });
+  stop?.addEventListener('abort', () => child.kill('SIGINT'));
   // On Windows the console has already sent Ctrl-C to the child, and kill() would end it outright.
   const forward = (signal: NodeJS.Signals): void =>
     void ((process.platform === 'win32' && signal === 'SIGINT') || child.kill(signal));

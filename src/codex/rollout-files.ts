@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { basename, join } from 'node:path';
 import { MISSING, tolerate } from '../base/errors.js';
-import { readAt } from '../base/disk.js';
+import { isCompressed, parseLine, RolloutLines } from './rollout-lines.js';
 
 export interface RolloutFile {
   path: string;
@@ -22,7 +22,8 @@ export interface SessionMeta {
   history_base?: { thread_id: string; end_byte_offset: number };
 }
 
-const NAME = /^rollout-.*?-([0-9a-f]{8}-[0-9a-f-]{27})(?:_([0-9a-f-]{36}))?\.jsonl/;
+const NAME = /^rollout-.*?-([0-9a-f]{8}-[0-9a-f-]{27})(?:_([0-9a-f-]{36}))?\.jsonl(?:\.zst)?$/;
+const META_READ_BYTES = 64 * 1024;
 
 export const isSideChat = (meta: SessionMeta): boolean => meta.thread_source?.includes('side') ?? false;
 
@@ -35,7 +36,10 @@ export const timeOfId = (id: string): number => parseInt(id.replace('-', '').sli
 export function listRollouts(home: string, part = ''): RolloutFile[] {
   const found: RolloutFile[] = [];
   const visit = (folder: string, archived: boolean): void => {
-    for (const name of tolerate(MISSING, () => fs.readdirSync(folder)) ?? []) {
+    const names = new Set(tolerate(MISSING, () => fs.readdirSync(folder)));
+    for (const name of names) {
+      // While Codex packs or unpacks a file there are two, and the plain one is whole.
+      if (isCompressed(name) && names.has(basename(name, '.zst'))) continue;
       if (/^\d+$/.test(name)) visit(join(folder, name), archived);
       const [, thread, id] = (name.includes(part) && NAME.exec(name)) || [];
       if (thread) found.push({ path: join(folder, name), thread, id: id ?? thread, archived });
@@ -69,19 +73,13 @@ export function forksOf(home: string, thread: string): RolloutFile[] {
 
 /** Undefined until the first line is whole. */
 export function readMeta(path: string): SessionMeta | undefined {
-  const fd = tolerate(MISSING, () => fs.openSync(path, 'r'));
-  if (fd === undefined) return undefined;
+  const lines = tolerate(MISSING, () => new RolloutLines(path, Infinity, META_READ_BYTES));
+  if (!lines) return undefined;
   try {
-    for (let size = 64 * 1024; ; size *= 4) {
-      const head = readAt(fd, Buffer.allocUnsafe(size), 0);
-      const end = head.indexOf(10);
-      if (end >= 0)
-        return head[0] === 0x7b
-          ? (JSON.parse(head.toString('utf8', 0, end)) as { payload: SessionMeta }).payload
-          : undefined;
-      if (head.length < size) return undefined;
-    }
+    let first: Buffer | undefined;
+    while (lines.read(line => (first ??= Buffer.from(line))) && !first);
+    return first && parseLine<SessionMeta>(first)?.payload;
   } finally {
-    fs.closeSync(fd);
+    lines.close();
   }
 }

@@ -1,42 +1,21 @@
 import fs from 'node:fs';
 import { setImmediate as nextLoopTurn } from 'node:timers/promises';
-import { hasErrno } from '../base/errors.js';
-import { readAt } from '../base/disk.js';
+import { MISSING, tolerate } from '../base/errors.js';
 import { listRollouts, readMeta, type SessionMeta } from './rollout-files.js';
+import { RolloutLines } from './rollout-lines.js';
 import { Transcript, type TranscriptEvent } from './transcript.js';
 
-// Keys are served between two reads, so one read must take well under a millisecond.
-const READ_BYTES = 512 * 1024;
-const POLL_MS = 100;
-
-/** Reads a file's whole lines, and keeps an unfinished one for later. */
-class Lines {
-  position = 0;
-  private unfinished: Buffer[] = [];
-  private readonly buffer = Buffer.allocUnsafe(READ_BYTES);
-
-  constructor(readonly fd: number) {}
-
-  /** False once there is no more. */
-  read(accept: (line: Buffer) => void, end = Infinity): boolean {
-    const bytes = readAt(this.fd, this.buffer.subarray(0, Math.min(READ_BYTES, end - this.position)), this.position);
-    this.position += bytes.length;
-    let start = 0;
-    for (let stop; (stop = bytes.indexOf(10, start)) >= 0; start = stop + 1) {
-      const line = bytes.subarray(start, stop);
-      accept(this.unfinished.length > 0 ? Buffer.concat([...this.unfinished.splice(0), line]) : line);
-    }
-    if (start < bytes.length) this.unfinished.push(Buffer.from(bytes.subarray(start)));
-    return bytes.length === READ_BYTES;
-  }
-}
+// Windows reports no append to a file that is held open, so there the poll does the work. Elsewhere it makes up for a
+// network volume, or for a watch that could not be had.
+const POLL_MS = 50;
+const WATCHED_POLL_MS = process.platform === 'win32' ? POLL_MS : 1000;
 
 /** A conversation as Codex records it: the history that it inherits, then its own file, followed as it grows. */
 export class Rollout {
   readonly transcript = new Transcript();
-  /** How many of the turns come from other files. */
+  /** How many of the turns come from the conversation that it was forked from, or from its own earlier file. */
   inherited = 0;
-  private readonly lines: Lines;
+  private readonly lines: RolloutLines;
   private listener: ((event: TranscriptEvent) => void) | undefined;
   private stopWatching: (() => void) | undefined;
 
@@ -44,7 +23,7 @@ export class Rollout {
     readonly path: string,
     readonly meta: SessionMeta,
   ) {
-    this.lines = new Lines(fs.openSync(path, 'r'));
+    this.lines = new RolloutLines(path);
   }
 
   /** Undefined while the file has no first line yet. */
@@ -54,11 +33,11 @@ export class Rollout {
     const rollout = new Rollout(path, meta);
     const accept = (line: Buffer): void => void rollout.transcript.read(line);
     for (const { path: base, end } of withHistory ? basesOf(home, meta) : []) {
-      const lines = new Lines(fs.openSync(base, 'r'));
+      const lines = new RolloutLines(base, end);
       try {
-        while (lines.read(accept, end)) await nextLoopTurn();
+        while (lines.read(accept)) await nextLoopTurn();
       } finally {
-        fs.closeSync(lines.fd);
+        lines.close();
       }
     }
     const { transcript } = rollout;
@@ -70,6 +49,9 @@ export class Rollout {
       runtime_workspace_roots: meta.runtime_workspace_roots,
     };
     while (rollout.lines.read(accept)) await nextLoopTurn();
+    // A fork of a legacy thread begins with a copy of its history. Ids begin with their time.
+    if (meta.forked_from_id && !meta.history_base)
+      rollout.inherited = transcript.turns.findLastIndex(turn => turn.id < meta.id) + 1;
     return rollout;
   }
 
@@ -83,16 +65,21 @@ export class Rollout {
     return [...new Set([cwd, ...others])];
   }
 
+  /** Every working directory that its turns ran in, inherited ones too, oldest first. */
+  get folders(): string[] {
+    return [...new Set([...this.transcript.folders, this.roots[0]!])];
+  }
+
   follow(listener: (event: TranscriptEvent) => void): void {
     this.listener = listener;
-    try {
-      const watcher = fs.watch(this.path, { persistent: false }, () => this.catchUp());
-      this.stopWatching = () => watcher.close();
-    } catch (error) {
-      if (!hasErrno(error, 'ENOSPC', 'EMFILE', 'ENOENT')) throw error;
-      const timer = setInterval(() => this.catchUp(), POLL_MS).unref();
-      this.stopWatching = () => clearInterval(timer);
-    }
+    const watcher = tolerate(['ENOSPC', 'EMFILE', ...MISSING], () =>
+      fs.watch(this.path, { persistent: false }, () => this.catchUp()).on('error', () => this.catchUp()),
+    );
+    const timer = setInterval(() => this.catchUp(), watcher ? WATCHED_POLL_MS : POLL_MS).unref();
+    this.stopWatching = () => {
+      watcher?.close();
+      clearInterval(timer);
+    };
     this.catchUp();
   }
 
@@ -108,14 +95,14 @@ export class Rollout {
   close(): void {
     this.listener = undefined;
     this.stopWatching?.();
-    fs.closeSync(this.lines.fd);
+    this.lines.close();
   }
 }
 
 export async function hasOwnTurns(home: string, path: string): Promise<boolean> {
   const rollout = await Rollout.open(home, path, { withHistory: false });
   rollout?.close();
-  return rollout?.transcript.turns.length !== 0;
+  return !rollout || rollout.transcript.turns.length > rollout.inherited;
 }
 
 /** The files that a fork's history lies in, oldest first, each with the offset at which the next one left it. */

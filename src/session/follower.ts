@@ -1,17 +1,34 @@
+import fs from 'node:fs';
 import { basename } from 'node:path';
-import type { HookCall } from '../codex/hook-channel.js';
-import { namedPaths } from '../codex/named-paths.js';
+import { CodexrError } from '../base/errors.js';
+import { toBytePath } from '../base/paths.js';
+import { createSerial } from '../base/serial.js';
+import type { HookAnswer, HookCall } from '../codex/hook-protocol.js';
+import type { ToolCall } from '../codex/named-paths.js';
 import { currentRollout, isSideChat, threadOfPath } from '../codex/rollout-files.js';
 import { Rollout } from '../codex/rollout.js';
 import type { TranscriptEvent, Turn } from '../codex/transcript.js';
-import { createSerial } from '../base/serial.js';
-import { toBytePath } from '../base/paths.js';
-import type { Recorder, Site, Work } from './recorder.js';
+import type { Recorder } from './recorder.js';
+import type { Described } from './recording.js';
+import { placeOf, type LaunchPlace, type Site } from './site.js';
+import { describeTool, needsBulk, toolLabel } from './tool-work.js';
 
 export interface FollowerHost {
   warn(error: unknown): void;
   /** Codex's own Esc-Esc took these turns back. */
   reverted?(turns: Turn[]): void;
+  /** What the model is to be told with this prompt. */
+  contextFor?(site: Site): Promise<string | undefined>;
+  /** A prompt goes to the model while its snapshot is being taken, and only its first tool waits. */
+  promptsGoAhead?: boolean;
+}
+
+/** Where a hook's call belongs. `writer` is the thread that made it, which may be a sub-agent. */
+interface Caller {
+  site: Site;
+  turn: string;
+  writer: string;
+  rollout?: Rollout;
 }
 
 /** Knows which conversation Codex shows, follows the rollouts in play, and tells the recorder of their turns. */
@@ -32,7 +49,7 @@ export class Follower {
 
   constructor(
     private readonly home: string,
-    private roots: string[],
+    private readonly launch: LaunchPlace,
     private readonly recorder: Recorder,
     private readonly host: FollowerHost,
   ) {}
@@ -43,13 +60,19 @@ export class Follower {
     return shown === undefined ? undefined : [...this.rollouts.values()].find(rollout => rollout.id.startsWith(shown));
   }
 
+  /** The shown conversation's file has been deleted. Its turns are still known, but Codex cannot fork it. */
+  get isDeleted(): boolean {
+    const { current } = this;
+    return current !== undefined && !fs.existsSync(current.path) && !currentRollout(this.home, current.id);
+  }
+
   /** `thread` may be the start of an id. */
   show(thread: string): Promise<Rollout | undefined> {
     if (this.titled) this.since = Date.now();
     [this.shown, this.titled] = [thread, true];
     for (const id of this.retired) if (id.startsWith(thread)) this.retired.delete(id);
     for (const [id, rollout] of this.rollouts) {
-      if (rollout.transcript.running || rollout === this.lastMain) continue;
+      if (rollout.transcript.running || rollout === this.lastMain || this.runningCommands(rollout) > 0) continue;
       rollout.close();
       this.rollouts.delete(id);
     }
@@ -60,49 +83,45 @@ export class Follower {
   refresh(): Promise<Rollout | undefined> {
     return this.serial(async () => {
       const file = this.shown === undefined ? undefined : currentRollout(this.home, this.shown);
-      const rollout = file && (await this.adopt(file.thread, file.path));
-      if (rollout && !isSideChat(rollout.meta)) [this.lastMain, this.roots] = [rollout, rollout.roots];
+      this.current?.catchUp();
+      const rollout = file ? await this.adopt(file.thread, file.path) : this.current;
+      if (rollout && !isSideChat(rollout.meta)) this.becomeMain(rollout);
       return rollout;
     });
   }
 
   /** Waits for a rollout that is being read. */
-  async site(): Promise<Site> {
-    return this.serial(() => this.siteOf(this.current));
+  site(): Promise<Site> {
+    return this.serial(() => {
+      this.current?.catchUp();
+      return this.siteOf(this.current);
+    });
+  }
+
+  /** How many of its shell commands may still be running, its sub-agents' included. */
+  runningCommands(rollout: Rollout): number {
+    rollout.catchUp();
+    return this.recorder.runningCommands(rollout.id);
   }
 
   /** Never rejects: Codex is waiting. */
-  async onHook(call: HookCall): Promise<boolean> {
-    if (this.retired.has(call.session_id)) return false;
-    this.hooked.add(call.session_id);
-    if (!this.titled) this.shown = call.session_id;
-    const { site, turn } = await this.serial(() => this.placeCall(call)).catch((error: unknown) => {
+  async onHook(call: HookCall): Promise<HookAnswer> {
+    const { session_id: thread, turn_id: turn } = call;
+    if (this.retired.has(thread)) return { go: false };
+    this.hooked.add(thread);
+    if (!this.titled) this.shown = thread;
+    const caller = await this.serial(() => this.callerOf(call)).catch((error: unknown): Caller => {
       this.host.warn(error);
-      return { site: this.siteOf(undefined, call.session_id), turn: call.turn_id };
+      return { site: this.siteOf(undefined, thread), turn, writer: thread };
     });
-    if (call.hook_event_name === 'PreToolUse')
-      return this.recorder.beforeTool(
-        site,
-        turn,
-        await this.workOf(
-          call.tool_name ?? 'tool',
-          (call.tool_input as { command?: unknown } | undefined)?.command,
-          call.cwd,
-        ),
-      );
-    return turn !== call.turn_id || this.recorder.promptSubmitted(site, turn, call.prompt ?? '');
+    if (call.hook_event_name === 'PreToolUse') return { go: await this.onTool(call, caller) };
+    return caller.turn === turn ? this.onPrompt(call.prompt ?? '', caller) : { go: true };
   }
 
-  async workOf(tool: string, input: unknown, cwd = this.roots[0]!): Promise<Work> {
-    if (typeof input !== 'string') return { label: tool };
-    try {
-      const { paths: named } = await namedPaths({ tool, input: { command: input }, cwd, roots: this.roots });
-      if (tool !== 'apply_patch') return { label: input, named };
-      return { label: `edit ${named.map(path => basename(path)).join(', ')}`, named };
-    } catch (error) {
-      this.host.warn(error);
-      return { label: input };
-    }
+  /** The label and paths of a `!command`. */
+  describeCommand(command: string): Promise<Described> {
+    const cwd = (this.current ?? this.lastMain ?? this.launch).roots[0]!;
+    return this.describe({ tool: 'Bash', input: { command }, cwd });
   }
 
   agentsRunning(session: Rollout): Promise<number> {
@@ -119,34 +138,67 @@ export class Follower {
     this.agents.clear();
   }
 
+  private async onPrompt(prompt: string, { site, turn, rollout }: Caller): Promise<HookAnswer> {
+    const { host } = this;
+    const saved = this.recorder.promptSubmitted(site, turn, prompt);
+    if (!host.promptsGoAhead && !(await saved)) return { go: false };
+    // The question would wait behind the snapshot, and files cannot have moved under a conversation that just began.
+    if (host.promptsGoAhead && (rollout?.transcript.turns.length ?? 0) <= 1) return { go: true };
+    return { go: true, context: await host.contextFor?.(site).catch((error: unknown) => void host.warn(error)) };
+  }
+
+  private async onTool(call: HookCall, { site, turn, writer, rollout }: Caller): Promise<boolean> {
+    const { tool_name: tool = 'tool', tool_use_id: id = '', tool_input: input, cwd } = call;
+    // An older Codex gives the session's folder here, whichever the command runs in.
+    const workdirs = tool === 'Bash' && cwd === rollout?.roots[0] ? rollout.transcript.calls.workdirs(id) : [];
+    const work = await this.describe({ tool, input, cwd }, workdirs);
+    const kind = tool === 'Bash' ? 'command' : 'other';
+    return this.recorder.beforeTool(site, { id, turn, writer, kind }, work, needsBulk(tool));
+  }
+
+  private async describe(call: ToolCall, workdirs?: string[]): Promise<Described> {
+    try {
+      const { complete, ...work } = await describeTool(call, workdirs);
+      const cut = 'A command names too many paths to list. Those outside the workspace may not all be saved';
+      if (!complete) this.host.warn(new CodexrError('usage', cut));
+      return work;
+    } catch (error) {
+      this.host.warn(error);
+      return { label: toolLabel(call) };
+    }
+  }
+
   /** A sub-agent's tools count as steps of its session's latest turn. */
-  private async placeCall({
-    session_id: id,
-    turn_id: turn,
-    transcript_path: path,
-  }: HookCall): Promise<{ site: Site; turn: string }> {
+  private async callerOf({ session_id: id, turn_id: turn, transcript_path: path }: HookCall): Promise<Caller> {
     const writer = (path && threadOfPath(path)) || id;
     const sessionPath = writer === id ? path : (this.rollouts.get(id)?.path ?? currentRollout(this.home, id)?.path);
     const session = sessionPath ? await this.adopt(id, sessionPath) : undefined;
     const turns = session?.transcript.turns ?? [];
-    const isAgent = writer !== id && turns.length > 0 && !turns.some(known => known.id === turn);
-    if (isAgent) await this.followAgent(writer, id, path!);
-    return { site: this.siteOf(session, id), turn: isAgent ? turns.at(-1)!.id : turn };
+    const site = this.siteOf(session, id);
+    if (writer === id || turns.length === 0 || turns.some(known => known.id === turn))
+      return { site, turn, writer, rollout: session };
+    await this.followAgent(writer, id, path!);
+    return { site, turn: turns.at(-1)!.id, writer, rollout: this.agents.get(writer)?.rollout };
   }
 
   private siteOf(rollout: Rollout | undefined, thread?: string): Site {
-    // A side chat's snapshots last as long as the conversation that it was opened from.
-    const isSide = rollout ? isSideChat(rollout.meta) : thread !== undefined && this.lastMain !== undefined;
-    const keeper = isSide ? (this.lastMain ?? rollout) : rollout;
-    const conversation = keeper && {
-      thread: keeper.id,
-      turns: keeper.transcript.turns.slice(0, keeper.inherited).map(turn => turn.id),
-    };
-    return {
-      place: { roots: (rollout?.roots ?? this.roots).map(toBytePath), conversation },
-      thread: rollout?.id ?? thread,
-      keptBy: keeper?.id,
-    };
+    const { launch, lastMain } = this;
+    const isSide = rollout ? isSideChat(rollout.meta) : thread !== undefined && lastMain !== undefined;
+    const keeper = isSide ? (lastMain ?? rollout) : rollout;
+    // A new thread starts where the last one was.
+    const like = rollout ?? lastMain;
+    const { roots, denied } = like ? placeOf(like, launch.denied) : { ...launch, roots: launch.roots.map(toBytePath) };
+    const conversation = keeper && placeOf(keeper).conversation;
+    return { place: { roots, denied, conversation }, thread: rollout?.id ?? thread, keptBy: keeper?.id };
+  }
+
+  /** Codex ends the commands of a thread that it has left, once that is idle. A rewind sees to its own. */
+  private becomeMain(rollout: Rollout): void {
+    const left = this.lastMain;
+    this.lastMain = rollout;
+    if (!left || left.id === rollout.id || this.retired.has(left.id) || this.agents.has(rollout.id)) return;
+    if (this.runningCommands(left) > 0 && !left.transcript.running && this.runningAgents(left.id) === 0)
+      this.recorder.commandsStopped(this.siteOf(left)).catch((error: unknown) => this.host.warn(error));
   }
 
   private async adopt(thread: string, path: string): Promise<Rollout | undefined> {
@@ -160,10 +212,11 @@ export class Follower {
     const { turns, running } = rollout.transcript;
     for (const turn of turns.slice(rollout.inherited).filter(({ time }) => time >= this.since)) {
       this.onEvent(rollout, { type: 'started', turn });
-      if (turn !== running) this.onEvent(rollout, { type: 'ended', turn });
+      if (turn !== running) this.onEvent(rollout, { type: 'ended', turn, time: Date.now(), interrupted: false });
     }
     rollout.follow(event => this.onEvent(rollout, event));
-    const lost = known?.transcript.turns.slice(rollout.inherited) ?? [];
+    const kept = new Set(turns.map(turn => turn.id));
+    const lost = known?.transcript.turns.filter(turn => !kept.has(turn.id)) ?? [];
     if (lost.length > 0) this.host.reverted?.(lost);
     return rollout;
   }
@@ -177,24 +230,18 @@ export class Follower {
     if (known || !path) return known?.catchUp();
     const rollout = await Rollout.open(this.home, path, { withHistory: false });
     this.agents.set(thread, { session, rollout });
-    rollout?.follow(({ type }) => {
+    const report = (event: TranscriptEvent): void => {
       const parent = this.rollouts.get(session);
-      if (parent && type === 'ended') this.endIfIdle(parent);
-      if (parent && type === 'tool-finished') this.onEvent(parent, { type });
-    });
+      if (parent) this.recorder.observe(this.siteOf(parent), thread, event);
+    };
+    if (rollout?.transcript.running) report({ type: 'started', turn: rollout.transcript.running });
+    rollout?.follow(report);
   }
 
   private onEvent(rollout: Rollout, event: TranscriptEvent): void {
-    if (event.type === 'started') this.recorder.turnStarted(this.siteOf(rollout), event.turn.id);
-    else if (event.type === 'ended') this.endIfIdle(rollout, event.turn);
-    else if (event.type === 'tool-finished') this.recorder.toolFinished(this.siteOf(rollout));
-    else if (event.type === 'agent' && !this.agents.has(event.thread))
-      this.agents.set(event.thread, { session: rollout.id });
-  }
-
-  private endIfIdle(session: Rollout, turn = session.transcript.turns.at(-1)): void {
-    if (!turn || turn === session.transcript.running || this.runningAgents(session.id) > 0) return;
-    this.recorder.turnEnded(this.siteOf(session), turn.id, turn.prompt?.text);
+    if (event.type !== 'agent')
+      this.recorder.observe(this.siteOf(rollout), rollout.id, event, this.hooked.has(rollout.id));
+    else if (!this.agents.has(event.thread)) this.agents.set(event.thread, { session: rollout.id });
   }
 
   private runningAgents(session: string): number {

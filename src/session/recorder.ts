@@ -1,242 +1,271 @@
+import { toCodexrError } from '../base/errors.js';
 import { createSerial } from '../base/serial.js';
-import { toBytePath } from '../base/paths.js';
-import type { Place, SnapshotFields, Taken } from '../engine/workspace.js';
-import { Postponed } from './postponed.js';
+import type { TranscriptEvent } from '../codex/transcript.js';
 import type { RemoteEngine } from '../engine/remote-engine.js';
+import { Postponed } from './postponed.js';
+import { record } from './record.js';
+import { recorderEngine, type RecorderEngine } from './recorder-engine.js';
+import {
+  GRACE_MS,
+  NOT_RECORDED,
+  type Described,
+  type Draft,
+  type Effect,
+  type Recording,
+  type RecordingEvent,
+} from './recording.js';
+import { activityOf, countCommands, NOTHING_RUNNING, toolOf, trackTools } from './running-tools.js';
+import type { Activity, RunningTools, Tool, ToolEvent } from './running-tools.js';
+import type { Site } from './site.js';
+import { labelOf } from './tool-work.js';
 
-const LABEL_LENGTH = 200;
-// The turn that an Enter starts is seen within milliseconds. After a longer wait its snapshot is taken again.
-const DRAFT_FRESH_MS = 2000;
+export type { Site } from './site.js';
+
 // A sweep takes two cores, and right after a hook or a tool Codex needs one to send its request.
-const SWEEP_DELAY_MS = 80;
+const RECHECK_DELAY_MS = 80;
 
-/** Where a turn runs, and whose it is. */
-export interface Site extends Pick<SnapshotFields, 'thread' | 'keptBy'> {
-  place: Place;
-}
-
-export interface Work {
-  label?: string;
-  /** Native paths that it names. */
-  named?: string[];
-}
+export type Choice = 'stop' | 'go-on' | 'retry';
 
 export interface RecorderHost {
-  /** Resolves true to go on without a snapshot. */
-  failed(error: unknown): Promise<boolean>;
+  /** A snapshot that something waits for has failed. */
+  failed(error: unknown): Promise<Choice>;
   warn(error: unknown): void;
+  /** What the budget left out, once. */
+  notice?(text: string): void;
+  /** After a turn's end snapshot. */
+  turnRecorded?(site: Site, turn: string): void;
 }
 
-interface TurnState {
-  start?: Taken;
-  /** A hook has held the turn since its snapshot was taken, so the snapshot is known to be in time. */
-  barred: boolean;
-  /** The user chose to go on without snapshots. */
-  waived: boolean;
-  /** Where it last ran, until its end is recorded. */
-  open?: Site;
-}
-
-interface Sweep {
+interface Conversation {
   site: Site;
-  run: () => Promise<unknown>;
-  /** Only a further tool needs it. */
-  forNextTool?: boolean;
+  /** Up to the minute, where `recording` waits its turn behind the engine. */
+  running: RunningTools;
+  recording: Recording;
 }
 
-/**
- * Three sources report a turn: the Enter that submits it, Codex's hooks, and the rollout. Whichever come, it gets one
- * snapshot.
- */
+/** Feeds `trackTools` and `record`, and has the engine do what they call for. Each hold resolves true to go on. */
 export class Recorder {
+  private readonly engine: RecorderEngine;
   private readonly serial = createSerial();
-  private readonly turns = new Map<string, TurnState>();
+  private readonly conversations = new Map<string | undefined, Conversation>();
   private readonly kept = new Set<string>();
-  private draft: { start?: Taken; roots: string; waived: boolean } | undefined;
-  /** It runs while the model thinks or the user reads, and at the latest before the next snapshot. */
-  private readonly owed = new Postponed<Sweep>(SWEEP_DELAY_MS, ({ site, run }) => this.inBackground(site, run));
+  private readonly holds = new Set<() => void>();
+  private readonly recheck = new Postponed<string>(RECHECK_DELAY_MS, id => this.unwaited(this.engine.recheck(id)));
+  private draft: Draft | undefined;
+  private lastUnwaited: Promise<unknown> = Promise.resolve();
   /** It has taken, or tried to take, a snapshot. */
   used = false;
 
   constructor(
-    private readonly engine: RemoteEngine,
+    engine: RemoteEngine,
     private readonly switchedOn: boolean,
     private readonly host: RecorderHost,
-  ) {}
+  ) {
+    this.engine = recorderEngine(engine);
+  }
 
   /** A conversation that has snapshots keeps getting them. */
-  async covers({ place: { conversation } }: Site): Promise<boolean> {
-    if (this.switchedOn || !conversation) return this.switchedOn;
-    if (!this.kept.has(conversation.thread) && (await this.engine.hasSnapshots(conversation)))
-      this.kept.add(conversation.thread);
-    return this.kept.has(conversation.thread);
+  async covers({ place }: Site): Promise<boolean> {
+    const thread = place.conversation?.thread;
+    if (this.switchedOn || !thread) return this.switchedOn;
+    if (!this.kept.has(thread) && (await this.engine.hasSnapshots(place))) this.kept.add(thread);
+    return this.kept.has(thread);
   }
 
   /** A failure here is met again by the next snapshot, where the user gets a say. */
   async warm(site: Site): Promise<void> {
-    await Promise.allSettled([
-      this.covers(site).then(
-        async covered => covered && this.engine.warm(site.place).then(() => this.engine.saveCache()),
-      ),
-    ]);
+    await Promise.allSettled([this.scan(site)]);
   }
 
   sweep(site: Site): void {
-    this.inBackground(site, () => this.engine.warm(site.place));
+    this.unwaited(this.serial(() => this.scan(site)));
   }
 
-  /** The Enter barrier. `sweep` is for work that no hook will hold, and so cannot wait for a recheck. */
-  beforeSubmit(site: Site, work: Work, sweep: boolean): Promise<boolean> {
-    const draft = { roots: site.place.roots.join('\0'), waived: false, start: undefined as Taken | undefined };
-    return this.barrier(
-      site,
-      () => draft,
-      async () => {
-        this.draft = draft;
-        draft.start = await this.capture(site, { kind: 'draft', ...fieldsOf(work) }, sweep);
-      },
-    );
-  }
-
-  /** From the rollout, after the fact. */
-  turnStarted(site: Site, turn: string): void {
-    this.inBackground(site, () => this.begin(site, turn));
+  /** Holds an Enter. Work that no hook will hold needs `sweep` and `bulk`, since nothing can be made up for later. */
+  beforeSubmit(site: Site, work: Described, { isCommand = false, sweep = true, bulk = true } = {}): Promise<boolean> {
+    const { label, named } = work;
+    return this.hold(site, {
+      type: 'submitted',
+      roots: rootsOf(site),
+      label: labelOf(label),
+      named,
+      isCommand,
+      sweep,
+      bulk,
+    });
   }
 
   promptSubmitted(site: Site, turn: string, prompt: string): Promise<boolean> {
-    const go = this.barrier(
-      site,
-      () => this.stateOf(turn),
-      () => this.bar(site, turn, { label: prompt }, false),
-    );
-    this.owed.set({ site, run: () => this.recheck(this.stateOf(turn).start) });
+    return this.hold(site, { type: 'prompt', turn, roots: rootsOf(site), time: Date.now(), label: labelOf(prompt) });
+  }
+
+  async beforeTool(site: Site, tool: Tool, { label, named }: Described, bulk: boolean): Promise<boolean> {
+    const { id, turn, kind } = tool;
+    const activity = this.track(site, { type: 'held', tool });
+    const step = { turn, label, named, bulk, typed: kind === 'typed' };
+    const go = await this.hold(site, { type: 'tool', roots: rootsOf(site), time: Date.now(), activity, ...step });
+    if (go) this.track(site, { type: 'released', id, time: Date.now() });
+    else this.tell(site, { type: 'activity', activity: this.track(site, { type: 'refused', id }) });
     return go;
   }
 
-  beforeTool(site: Site, turn: string, work: Work): Promise<boolean> {
-    return this.barrier(
-      site,
-      () => this.stateOf(turn),
-      async () => {
-        await this.bar(site, turn, {}, true);
-        if (this.stateOf(turn).waived) return;
-        this.stateOf(turn).open = site;
-        await this.capture(site, { kind: 'step', turn, ...fieldsOf(work) }, false);
-      },
-    );
+  approvalAsked(site: Site): void {
+    this.tell(site, { type: 'approval', answered: false });
   }
 
-  /** A tool may have written in ways that no watcher sees. */
-  toolFinished(site: Site): void {
-    if (!this.owed.task?.forNextTool)
-      this.owed.set({ site, run: () => this.engine.warm(site.place), forNextTool: true });
+  beforeAnswer(site: Site): Promise<boolean> {
+    return this.hold(site, { type: 'approval', answered: true });
   }
 
-  turnEnded(site: Site, turn: string, prompt?: string): void {
-    let end: Taken | undefined;
-    if (this.owed.task?.forNextTool) this.owed.cancel();
-    this.inBackground(site, async () => {
-      const state = this.turns.get(turn);
-      if (!state?.open || !state.start) return;
-      state.open = undefined;
-      end = await this.capture(site, { kind: 'end', turn }, false);
-      if (prompt && !state.start.snapshot.label)
-        await this.engine.amend(state.start.snapshot.id, fieldsOf({ label: prompt }));
-    });
-    this.owed.set({ site, run: () => this.recheck(end) });
+  /** What the rollout of `writer`, the conversation or one of its sub-agents, says after the fact. */
+  observe(site: Site, writer: string, event: TranscriptEvent, hooksWork = false): void {
+    const isAgent = writer !== site.thread;
+    if (event.type === 'tool-finished' || event.type === 'call-returned') {
+      const { running } = this.conversationAt(site);
+      const unannounced = event.type === 'tool-finished' && !toolOf(running, event);
+      const ran = event.type === 'call-returned' || !event.declined;
+      const activity = this.track(site, { ...event, writer });
+      this.tell(site, { type: 'activity', activity, time: event.time, ran, unannounced });
+    } else if (event.type === 'started') {
+      if (isAgent) this.agentRuns(site, writer, true);
+      else this.tell(site, { type: 'started', turn: event.turn.id, roots: rootsOf(site) });
+    } else if (event.type === 'ended') {
+      const { turn, time, interrupted } = event;
+      const activity = this.track(site, { type: 'turn-over', writer });
+      const label = labelOf(turn.prompt?.text);
+      const ranNothing = hooksWork && !(turn.prompt?.isCommand && label?.startsWith('!'));
+      if (isAgent) this.agentRuns(site, writer, false, time);
+      else this.tell(site, { type: 'ended', turn: turn.id, activity, time, interrupted, label, ranNothing });
+    }
+  }
+
+  /** How many of a conversation's shell commands may still be running. */
+  runningCommands(thread: string): number {
+    return countCommands(this.conversations.get(thread)?.running ?? NOTHING_RUNNING);
+  }
+
+  /** Its commands and sub-agents have been stopped. Records all that they did, unless that is done already. */
+  commandsStopped(site: Site, { claimDraft = false } = {}): Promise<void> {
+    this.track(site, { type: 'all-stopped' });
+    return this.serial(() => this.apply(site, { type: 'stopped', claimDraft }));
   }
 
   /** For turns whose end no rollout will report. With `draft`, also for one that nothing reported at all. */
   async endAll({ thread, draft }: { thread?: string; draft?: Site } = {}): Promise<void> {
-    await this.settled();
-    for (const [turn, { open }] of this.turns)
-      if (open && (!thread || open.thread === thread)) this.turnEnded(open, turn);
-    const unclaimed = this.draft?.start?.snapshot.id;
-    if (draft && unclaimed) this.inBackground(draft, () => this.capture(draft, { kind: 'end', turn: unclaimed }, true));
+    for (const { site } of this.conversations.values())
+      if (!thread || site.thread === thread) this.unwaited(this.commandsStopped(site));
+    if (draft) this.unwaited(this.commandsStopped(draft, { claimDraft: true }));
     await this.settled();
   }
 
-  settled(): Promise<void> {
-    this.owed.flush();
-    return this.serial(() => undefined);
+  async settled(): Promise<void> {
+    await this.serial(() => this.recheck.flush());
+    await this.lastUnwaited;
   }
 
-  /** Without a hook, the draft is the only snapshot that is surely in time. */
-  private async begin(site: Site, turn: string, atHook = false): Promise<void> {
-    if (this.turns.has(turn)) return;
-    const [state, draft] = [
-      this.stateOf(turn),
-      this.draft?.roots === site.place.roots.join('\0') ? this.draft : undefined,
-    ];
-    this.draft = undefined;
-    [state.open, state.waived] = [site, draft?.waived ?? false];
-    if (draft?.start) {
-      const snapshot = await this.engine.amend(draft.start.snapshot.id, {
-        kind: 'turn',
-        turn,
-        thread: site.thread,
-        keptBy: site.keptBy,
+  /** Every hold resolves false, at once. */
+  cancel(): void {
+    for (const giveUp of this.holds) giveUp();
+    this.unwaited(Promise.all([this.engine.cancel(), this.engine.skipBulk()]));
+  }
+
+  skipBulk(): void {
+    this.unwaited(this.engine.skipBulk());
+  }
+
+  /** The user chose to go on without snapshots, for a tool whose call could not even be read. */
+  waive(site: Site): void {
+    this.tell(site, { type: 'waived', what: 'turn' });
+  }
+
+  private agentRuns(site: Site, thread: string, running: boolean, time?: number): void {
+    this.tell(site, { type: 'activity', activity: this.track(site, { type: 'agent', thread, running }), time });
+  }
+
+  private hold(site: Site, event: RecordingEvent): Promise<boolean> {
+    return new Promise(resolve => {
+      const finish = (go: boolean): void => void (this.holds.delete(giveUp) && resolve(go));
+      const giveUp = (): void => finish(false);
+      this.holds.add(giveUp);
+      this.serial(() => this.attempt(site, event, () => this.holds.has(giveUp))).then(finish, (error: unknown) => {
+        this.host.warn(error);
+        giveUp();
       });
-      state.start = { ...draft.start, snapshot };
-    } else if (!state.waived && !atHook) {
-      state.start = await this.capture(site, { kind: 'turn', turn, late: true }, false);
-    }
-  }
-
-  /** The first hook of a turn: nothing has run yet, so a late or stale snapshot can still be replaced. */
-  private async bar(site: Site, turn: string, work: Work, sweep: boolean): Promise<void> {
-    await this.begin(site, turn, true);
-    const state = this.stateOf(turn);
-    if (state.barred || state.waived) return;
-    const { snapshot: old, swept } = state.start ?? {};
-    const { label = old?.label } = fieldsOf(work);
-    if (!old || old.late || Date.now() - old.time > DRAFT_FRESH_MS || (sweep && !swept)) {
-      state.start = await this.capture(site, { kind: 'turn', turn, label }, sweep, old?.id);
-    } else if (label !== old.label) {
-      state.start!.snapshot = await this.engine.amend(old.id, { label });
-    }
-    state.barred = true;
-  }
-
-  private capture(
-    { place, thread, keptBy }: Site,
-    fields: SnapshotFields,
-    sweep: boolean,
-    replaces?: string,
-  ): Promise<Taken> {
-    this.used = true;
-    return this.engine.capture(place, { ...fields, thread, keptBy }, { sweep, replaces });
-  }
-
-  private barrier(site: Site, subject: () => { waived: boolean }, task: () => Promise<void>): Promise<boolean> {
-    this.owed.flush();
-    return this.serial(async () => {
-      try {
-        if (await this.covers(site)) await task();
-        return true;
-      } catch (error) {
-        return (subject().waived = await this.host.failed(error));
-      }
     });
   }
 
-  private async recheck(taken: Taken | undefined): Promise<void> {
-    if (!taken || taken.swept) return;
-    taken.swept = true;
-    await this.engine.recheck(taken.snapshot.id);
+  private async attempt(site: Site, event: RecordingEvent, isWanted: () => boolean): Promise<boolean> {
+    while (isWanted()) {
+      try {
+        await this.apply(site, event);
+        return true;
+      } catch (error) {
+        const choice = isWanted() ? await this.host.failed(error) : 'stop';
+        if (choice === 'go-on')
+          this.advance(site, { type: 'waived', what: event.type === 'submitted' ? 'draft' : 'turn' });
+        if (choice !== 'retry') return choice === 'go-on';
+      }
+    }
+    return false;
   }
 
-  private inBackground(site: Site, task: () => Promise<unknown>): void {
-    this.owed.flush();
-    this.serial(async () => (await this.covers(site)) && task()).catch((error: unknown) => this.host.warn(error));
+  private tell(site: Site, event: RecordingEvent): void {
+    this.unwaited(this.serial(() => this.apply(site, event)));
   }
 
-  private stateOf(turn: string): TurnState {
-    if (!this.turns.has(turn)) this.turns.set(turn, { barred: false, waived: false });
-    return this.turns.get(turn)!;
+  private async apply(site: Site, event: RecordingEvent): Promise<void> {
+    if (await this.covers(site)) for (const effect of this.advance(site, event)) await this.perform(site, effect);
+  }
+
+  private advance(site: Site, event: RecordingEvent): Effect[] {
+    const conversation = this.conversationAt(site);
+    const { state, effects } = record({ ...conversation.recording, draft: this.draft }, event);
+    [conversation.site, conversation.recording, this.draft] = [site, state, state.draft];
+    return effects;
+  }
+
+  private async perform(site: Site, effect: Effect): Promise<void> {
+    const { place, thread, keptBy } = site;
+    if (effect.type === 'amend')
+      return this.unwaited(this.engine.amend(effect.id, { ...effect.fields, thread, keptBy }));
+    if (effect.type === 'recheck') return this.recheck.set(effect.id);
+    if (effect.type === 'start-grace')
+      return void setTimeout(() => this.tell(site, { type: 'grace-over', turn: effect.turn }), GRACE_MS).unref();
+    const { moment, options } = effect;
+    this.used = true;
+    this.recheck.flush();
+    const taken = await this.engine.capture(place, { ...moment, thread, keptBy }, options).catch((error: unknown) => {
+      this.advance(site, { type: 'failed', moment });
+      throw error;
+    });
+    this.advance(site, { type: 'taken', moment, options, taken });
+    if (effect.recheck && !taken.swept) this.recheck.set(taken.id);
+    if (moment.kind === 'end') this.host.turnRecorded?.(site, moment.turn);
+  }
+
+  private async scan(site: Site): Promise<void> {
+    this.recheck.flush();
+    const { notice } = (await this.covers(site)) ? await this.engine.warm(site.place) : {};
+    if (notice) this.host.notice?.(notice);
+  }
+
+  private track(site: Site, event: ToolEvent): Activity {
+    const conversation = this.conversationAt(site);
+    return activityOf((conversation.running = trackTools(conversation.running, event)));
+  }
+
+  private conversationAt(site: Site): Conversation {
+    const known = this.conversations.get(site.thread) ?? { site, running: NOTHING_RUNNING, recording: NOT_RECORDED };
+    this.conversations.set(site.thread, known);
+    return known;
+  }
+
+  /** The engine does its calls in order, so whatever comes next still comes after it. */
+  private unwaited(call: Promise<unknown>): void {
+    const warn = (error: unknown): unknown =>
+      String(toCodexrError(error).code) === 'cancelled' || this.host.warn(error);
+    this.lastUnwaited = Promise.all([this.lastUnwaited, call.catch(warn)]).then(() => undefined);
   }
 }
 
-function fieldsOf({ label, named }: Work): Pick<SnapshotFields, 'label' | 'named'> {
-  return { label: label?.trim().slice(0, LABEL_LENGTH), ...(named?.length ? { named: named.map(toBytePath) } : {}) };
-}
+const rootsOf = ({ place }: Site): string => place.roots.join('\0');

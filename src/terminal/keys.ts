@@ -8,6 +8,7 @@ export type KeyName =
   | 'escape'
   | 'backspace'
   | 'ctrl-c'
+  | 'ctrl-s'
   | 'ctrl-z'
   | 'up'
   | 'down'
@@ -55,7 +56,7 @@ const BY_CODE: Record<number, KeyName> = {
 };
 const BY_FINAL: Record<string, KeyName> = { A: 'up', B: 'down', C: 'right', D: 'left', H: 'home', F: 'end' };
 const BY_TILDE: Record<string, KeyName> = { 1: 'home', 4: 'end', 5: 'page-up', 6: 'page-down', 7: 'home', 8: 'end' };
-const WITH_CONTROL: Record<number, KeyName> = { 99: 'ctrl-c', 122: 'ctrl-z' };
+const WITH_CONTROL: Record<number, KeyName> = { 99: 'ctrl-c', 115: 'ctrl-s', 122: 'ctrl-z' };
 const [SHIFT, CONTROL, LOCKS] = [1, 4, 64 | 128];
 
 /** Splits terminal input into keys, in legacy, kitty or Windows' encoding, however the reads cut it. */

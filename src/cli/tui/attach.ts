@@ -1,4 +1,5 @@
-import { appServerFlags, launchRoots } from '../../codex/launch.js';
+import { appServerFlags } from '../../codex/launch.js';
+import { hooksMayBeSilenced } from '../../codex/managed-hooks.js';
 import { Threads } from '../../codex/threads.js';
 import { TitleFilter, titleItems } from '../../codex/title.js';
 import type { TuiProcess } from '../../codex/tui-process.js';
@@ -8,6 +9,7 @@ import { Follower } from '../../session/follower.js';
 import { Recorder } from '../../session/recorder.js';
 import { remoteEngine } from '../../engine/remote-engine.js';
 import { offerFiles } from '../../session/rewind.js';
+import { launchPlace } from '../../session/site.js';
 import { Typing } from '../../engine/typing.js';
 import { describeRecovery } from '../../session/wording.js';
 import { Display } from '../../terminal/display.js';
@@ -36,7 +38,11 @@ export async function attach(prepared: Prepared, child: TuiProcess, prompt?: str
   };
   const warn = (error: unknown): void => ui.warn(error);
   const display = new Display(terminalSize(), bytes => process.stdout.write(bytes));
-  const keyboard: Keyboard = new Keyboard({ forward, route: (key, next) => router.route(key, next), failed: warn });
+  const keyboard: Keyboard = new Keyboard({
+    forward,
+    route: (key, next) => (barrier.takes(key) ? 'drop' : router.route(key, next)),
+    failed: warn,
+  });
   const ui = new ScreenUi(display, keyboard, size => child.resize(size));
   const tui = new Tui(child, display);
 
@@ -45,14 +51,18 @@ export async function attach(prepared: Prepared, child: TuiProcess, prompt?: str
     recovered: recovery => ui.say(describeRecovery(recovery)),
   };
   const engine = remoteEngine({ ...settings.engine, resident: true, watch: true }, events, typing);
-  const recorder: Recorder = new Recorder(engine, settings.enabled, { failed: error => barrier.failed(error), warn });
-  const follower: Follower = new Follower(launch.home, launchRoots(launch), recorder, {
+  const recorder: Recorder = new Recorder(engine, settings.enabled, {
+    failed: error => barrier.failed(error),
+    warn,
+    notice: text => ui.say(text),
+  });
+  const follower: Follower = new Follower(launch.home, launchPlace(launch), recorder, {
     warn,
     reverted: turns => keyboard.hold(() => offerFiles(session, turns)),
   });
   const threads = new Threads(launch.codex, launch.home, appServerFlags(launch), launch.config.profile);
   const session = { home: launch.home, layout, engine, recorder, follower, threads, tui, ui };
-  const barrier: Barrier = new Barrier(session, keyboard, hooks);
+  const barrier: Barrier = new Barrier(session, keyboard, hooks, hooksMayBeSilenced(launch.home, launch.config));
   const lifecycle = new Lifecycle(session, prepared, barrier);
 
   const send = (key: Key): void => forward(Buffer.from(key.bytes, 'latin1'));
@@ -82,7 +92,7 @@ export async function attach(prepared: Prepared, child: TuiProcess, prompt?: str
   process.on('uncaughtException', warn);
 
   if (prompt !== undefined) {
-    const saved = follower.site().then(site => recorder.beforeSubmit(site, { label: prompt }, true));
+    const saved = follower.site().then(site => recorder.beforeSubmit(site, { label: prompt }));
     void saved.then(go => (go ? child.start() : child.stop('SIGINT')));
   }
 

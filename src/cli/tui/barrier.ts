@@ -1,34 +1,45 @@
-import type { Hooks } from '../../codex/hooks.js';
 import { explain, tolerate } from '../../base/errors.js';
+import type { Hooks } from '../../codex/hooks.js';
+import type { Choice } from '../../session/recorder.js';
 import type { Session } from '../../session/session.js';
-import { formatProgress, WITHOUT_HOOKS } from '../../session/wording.js';
+import { WITHOUT_HOOKS } from '../../session/wording.js';
 import type { Keyboard } from '../../terminal/keyboard.js';
 import type { Key } from '../../terminal/keys.js';
 import { isCancel } from '../../terminal/panel.js';
+import { decide, type BarrierEffect, type BarrierEvent, type BarrierState } from './barrier-rules.js';
 import type { ScreenUi } from './screen-ui.js';
 
-// Codex's commands that start a turn.
-const STARTS_WORK = /^\/(init|review|goal|plan|side|btw)\b/;
+// A shorter wait is over before its note could be read.
+const MUTE_MS = 700;
+const CHOICES: [Choice, string][] = [
+  ['stop', 'Stop here'],
+  ['go-on', 'Go on without a snapshot'],
+  ['retry', 'Try again'],
+];
 
-/**
- * The user's side of the two barriers: a held Enter or hook, progress while it waits, and the choice when a snapshot
- * fails.
- */
+/** The user's side of a held key or hook: progress while it waits, and the choice when a snapshot fails. */
 export class Barrier {
-  private waiting = 0;
-  private hooks: 'expected' | 'paused' | 'silent' = 'expected';
+  private state: BarrierState;
+  private clock: NodeJS.Timeout | undefined;
 
+  /** `doubtful`: settings that only Codex sees may silence the hooks. */
   constructor(
     private readonly session: Session & { ui: ScreenUi },
     private readonly keyboard: Keyboard,
     private readonly setup: Hooks,
+    doubtful: boolean,
   ) {
-    setup.channel?.listen(async call => ({ go: await this.wait(session.follower.onHook(call)) }));
+    const hooks = doubtful ? 'doubtful' : 'expected';
+    this.state = { hooks: setup.channel ? hooks : 'off', holds: 0 };
+    setup.channel?.listen(
+      call => this.hold(session.follower.onHook(call)),
+      async error => ({ go: await this.unreadable(error) }),
+    );
   }
 
   /** Why there are no hooks, if there are none. */
   get hooksOff(): string | undefined {
-    return this.setup.off ?? (this.hooks === 'silent' ? "Codex does not run codexr's hooks" : undefined);
+    return this.setup.off ?? (this.state.hooks === 'silent' ? "Codex does not run codexr's hooks" : undefined);
   }
 
   /**
@@ -37,32 +48,33 @@ export class Barrier {
    */
   async pass(key: Key, draft: string | undefined): Promise<boolean> {
     const { follower, recorder, tui } = this.session;
-    const command = /^\s*!(.*)/s.exec(draft ?? '')?.[1]?.replaceAll('\n', ' ');
-    const isWork =
-      draft === undefined || (draft.trim() !== '' && (!/^\/[\w-]*( |$)/.test(draft) || STARTS_WORK.test(draft)));
-    if (!isWork) return true;
     const site = await follower.site();
+    const { thread = '' } = site;
     // The title alone will not do: Codex is also at work while it starts up.
-    const running = tui.title.working ? follower.current?.transcript.running : undefined;
-    if (running && command === undefined) return true;
-    if (!running) this.resumeHooks();
-    const hooked = command === undefined && site.thread !== undefined && follower.hooked.has(site.thread);
-    // Tab mostly completes a name. Where it submits, the hook is barrier enough.
-    if (key.name === 'tab' && hooked) return true;
+    const turn = tui.title.working ? follower.current?.transcript.running?.id : undefined;
+    const facts = { isTab: key.name === 'tab', turnRunning: turn !== undefined, heard: follower.hooked.has(thread) };
+    const save = this.send({ type: 'submit', draft, ...facts }).at(-1);
+    if (save?.type !== 'save-draft' && save?.type !== 'save-step') return true;
 
-    const work = { ...(command === undefined ? {} : await follower.workOf('Bash', command)), label: draft };
-    const saving = running ? recorder.beforeTool(site, running.id, work) : recorder.beforeSubmit(site, work, !hooked);
-    const cancelled = new Promise<boolean>(
-      resolve => (this.keyboard.intercept = held => isCancel(held) && (resolve(false), true)),
+    const named = save.command === undefined ? undefined : (await follower.describeCommand(save.command)).named;
+    const work = { label: draft, named };
+    return this.holdKey(
+      save.type === 'save-step'
+        ? recorder.beforeTool(
+            site,
+            { id: `typed-${Date.now()}`, turn: turn!, writer: thread, kind: 'typed' },
+            work,
+            true,
+          )
+        : recorder.beforeSubmit(site, work, { ...save, isCommand: save.command !== undefined }),
     );
-    return this.wait(Promise.race([saving, cancelled])).finally(() => (this.keyboard.intercept = undefined));
   }
 
   /** Codex has begun to wait for an approval. Saying so twice does no harm. */
   approvalAsked(): void {
     const { follower, recorder, ui } = this.session;
     follower.site().then(
-      site => recorder.sweep(site),
+      site => recorder.approvalAsked(site),
       (error: unknown) => ui.warn(error),
     );
   }
@@ -70,52 +82,85 @@ export class Barrier {
   /** Holds a key that may answer an approval until what the user changed meanwhile is saved. False drops the key. */
   async passAnswer(key: Key): Promise<boolean> {
     const { follower, recorder } = this.session;
-    const running = follower.current?.transcript.running;
-    if (!running || isCancel(key)) return true;
-    return this.wait(recorder.beforeTool(await follower.site(), running.id, {}));
+    return isCancel(key) || this.holdKey(recorder.beforeAnswer(await follower.site()));
+  }
+
+  /** Sees each key while a hook is held. True if Codex is not to get it. An Esc goes on, to interrupt the turn. */
+  takes(key: Key): boolean {
+    if (isCancel(key)) this.send({ type: 'pressed', key: 'cancel' });
+    return key.name === 'ctrl-s' && this.send({ type: 'pressed', key: 'skip' }).length > 0;
   }
 
   progress(task: string, done: number, total: number): void {
-    if (this.waiting > 0)
-      this.session.ui.say(`Taking a snapshot first (esc to cancel). ${formatProgress(task, done, total)}`, 'busy');
+    this.send({ type: 'progress', task, done, total });
   }
 
-  /** Resolves true to go on. */
-  async failed(error: unknown): Promise<boolean> {
+  async failed(error: unknown): Promise<Choice> {
     const remarks = [explain(error), 'If you go on, /rewind cannot bring back what this turn changes.'];
-    const choices = ['Stop here', 'Go on without a snapshot'];
-    if ((await this.session.ui.ask({ title: 'No snapshot could be taken', remarks, choices })) !== 1) return false;
-    this.hooks = 'paused';
-    this.setup.channel?.pause();
-    return true;
+    const choices = CHOICES.map(([, text]) => text);
+    const [choice] =
+      CHOICES[(await this.session.ui.ask({ title: 'No snapshot could be taken', remarks, choices })) ?? 0]!;
+    if (choice === 'go-on') this.send({ type: 'waived' });
+    return choice;
   }
 
   /** Settings that only Codex sees can silence the hooks. A prompt that passed without one shows it. */
   async turnOver(): Promise<void> {
-    const { follower, ui } = this.session;
-    const expected = this.hooks === 'expected' && this.setup.channel !== undefined;
-    this.resumeHooks();
+    const { follower } = this.session;
     const rollout = await follower.refresh();
-    if (!expected || rollout?.transcript.turns.at(-1)?.prompt?.isCommand !== false || follower.hooked.has(rollout.id))
-      return;
-    this.hooks = 'silent';
-    ui.say(`${this.hooksOff}: ${WITHOUT_HOOKS}.`, 'warning');
+    const unheard = rollout?.transcript.turns.at(-1)?.prompt?.isCommand === false && !follower.hooked.has(rollout.id);
+    this.send({ type: 'turn-over', unheard });
   }
 
-  /** Where the channel cannot be made again, neither can a snapshot, and that failure is the one to show. */
-  private resumeHooks(): void {
-    tolerate(['ENOSPC', 'EDQUOT', 'ENOTDIR', 'EEXIST', 'EACCES', 'EROFS'], () => {
-      this.setup.channel?.resume();
-      if (this.hooks === 'paused') this.hooks = 'expected';
-    });
+  /** The disk had no room for a hook's call. What it was is lost, so trying again is left to the model. */
+  private async unreadable(error: unknown): Promise<boolean> {
+    const { follower, recorder } = this.session;
+    if ((await this.failed(error)) !== 'go-on') return false;
+    recorder.waive(await follower.site());
+    return true;
   }
 
-  private async wait(passing: Promise<boolean>): Promise<boolean> {
-    this.waiting++;
-    try {
-      return await passing;
-    } finally {
-      if (--this.waiting === 0) this.session.ui.dismiss('busy');
+  private holdKey(saving: Promise<boolean>): Promise<boolean> {
+    this.keyboard.intercept = key => this.takes(key) || isCancel(key);
+    return this.hold(saving).finally(() => (this.keyboard.intercept = undefined));
+  }
+
+  private hold<Answer>(waiting: Promise<Answer>): Promise<Answer> {
+    this.send({ type: 'hold-began' });
+    return waiting.finally(() => this.send({ type: 'hold-ended' }));
+  }
+
+  private send(event: BarrierEvent): BarrierEffect[] {
+    const [state, effects] = decide(this.state, event);
+    this.state = state;
+    for (const effect of effects) this.perform(effect);
+    return effects;
+  }
+
+  private perform(effect: BarrierEffect): void {
+    const { recorder, ui } = this.session;
+    switch (effect.type) {
+      case 'start-clock':
+        return void (this.clock = setTimeout(() => this.send({ type: 'slow' }), MUTE_MS));
+      case 'say':
+        return ui.say(effect.text, 'busy');
+      case 'clear':
+        clearTimeout(this.clock);
+        return ui.dismiss('busy');
+      case 'cancel':
+        return recorder.cancel();
+      case 'skip-bulk':
+        return recorder.skipBulk();
+      case 'pause-hooks':
+        return this.setup.channel?.pause();
+      case 'resume-hooks':
+        // Where the channel cannot be made again, neither can a snapshot, and that failure is the one to show.
+        return tolerate(['ENOSPC', 'EDQUOT', 'ENOTDIR', 'EEXIST', 'EACCES', 'EPERM', 'EROFS'], () => {
+          this.setup.channel?.resume();
+          this.send({ type: 'hooks-resumed' });
+        });
+      case 'warn-silent':
+        return ui.say(`${this.hooksOff}: ${WITHOUT_HOOKS}.`, 'warning');
     }
   }
 }

@@ -1,0 +1,63 @@
+import { explain } from '../base/errors.js';
+import { positionalsOf } from '../codex/arguments.js';
+import { DISK_FULL } from '../codex/hook-protocol.js';
+import { remoteEngine } from '../engine/remote-engine.js';
+import { Follower } from '../session/follower.js';
+import { Recorder, type Choice } from '../session/recorder.js';
+import { launchPlace } from '../session/site.js';
+import { describeRecovery } from '../session/wording.js';
+import { launchWarnings, type Prepared } from './prepare.js';
+import { complain, notify } from './report.js';
+
+const MUTE_MS = 1000;
+
+export interface ExecRecording {
+  /** False if the snapshot before the turn failed. */
+  saved: Promise<boolean>;
+  /** Call it once Codex has ended. Resolves true if any hook was heard. */
+  finish: () => Promise<boolean>;
+}
+
+/** The engine has a thread of its own, so that a hook is answered while it sweeps. `stop` ends Codex. */
+export async function recordExec(prepared: Prepared, trustsHooks: boolean, stop: () => void): Promise<ExecRecording> {
+  const { launch, settings, hooks } = prepared;
+  let task = '';
+  const engine = remoteEngine(
+    { ...settings.engine, watch: true },
+    { recovered: recovery => notify(describeRecovery(recovery)), progress: name => (task = name) },
+  );
+  const explained = <Result>(waiting: Promise<Result>): Promise<Result> => {
+    const timer = setTimeout(() => notify(`Waiting for the snapshot.${task && ` ${task}.`}`), MUTE_MS);
+    return waiting.finally(() => clearTimeout(timer));
+  };
+  const failed = (error: unknown): Promise<Choice> => {
+    const hint = 'To run without snapshots, pass --disable file_snapshots.';
+    notify(`Stopped, because no snapshot could be taken: ${explain(error)} ${hint}`);
+    stop();
+    recorder.cancel();
+    return Promise.resolve('stop');
+  };
+  const recorder: Recorder = new Recorder(engine, settings.enabled, { failed, warn: complain, notice: notify });
+  const follower = new Follower(launch.home, launchPlace(launch), recorder, { warn: complain, promptsGoAhead: true });
+
+  const site = await follower.site();
+  launchWarnings(prepared, site.place.roots).forEach(notify);
+  const label = positionalsOf(launch.args).slice(1).at(-1)?.value;
+  const saved = recorder.beforeSubmit(site, { label }, { bulk: !trustsHooks });
+  hooks.channel?.listen(
+    call => explained(follower.onHook(call)),
+    error => failed(error).then(() => ({ go: false, reason: DISK_FULL })),
+  );
+  return {
+    saved: trustsHooks ? saved : explained(saved),
+    async finish() {
+      await follower.refresh();
+      await explained(recorder.endAll({ draft: site }));
+      await engine
+        .close()
+        .then(() => engine.freeDeleted())
+        .catch(complain);
+      return follower.hooked.size > 0;
+    },
+  };
+}
