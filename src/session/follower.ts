@@ -11,7 +11,7 @@ import type { TranscriptEvent, Turn } from '../codex/transcript.js';
 import type { Recorder } from './recorder.js';
 import type { Described } from './recording.js';
 import { placeOf, type LaunchPlace, type Site } from './site.js';
-import { describeTool, needsBulk, toolLabel } from './tool-work.js';
+import { describeTool, needsBulk, prepareNaming, toolLabel } from './tool-work.js';
 
 export interface FollowerHost {
   warn(error: unknown): void;
@@ -120,8 +120,8 @@ export class Follower {
 
   /** The label and paths of a `!command`. */
   describeCommand(command: string): Promise<Described> {
-    const cwd = (this.current ?? this.lastMain ?? this.launch).roots[0]!;
-    return this.describe({ tool: 'Bash', input: { command }, cwd });
+    const { roots } = this.current ?? this.lastMain ?? this.launch;
+    return this.describe({ tool: 'Bash', input: { command }, cwd: roots[0]!, roots });
   }
 
   agentsRunning(session: Rollout): Promise<number> {
@@ -142,6 +142,7 @@ export class Follower {
     const { host } = this;
     const saved = this.recorder.promptSubmitted(site, turn, prompt);
     if (!host.promptsGoAhead && !(await saved)) return { go: false };
+    prepareNaming();
     // The question would wait behind the snapshot, and files cannot have moved under a conversation that just began.
     if (host.promptsGoAhead && (rollout?.transcript.turns.length ?? 0) <= 1) return { go: true };
     return { go: true, context: await host.contextFor?.(site).catch((error: unknown) => void host.warn(error)) };
@@ -151,7 +152,7 @@ export class Follower {
     const { tool_name: tool = 'tool', tool_use_id: id = '', tool_input: input, cwd } = call;
     // An older Codex gives the session's folder here, whichever the command runs in.
     const workdirs = tool === 'Bash' && cwd === rollout?.roots[0] ? rollout.transcript.calls.workdirs(id) : [];
-    const work = await this.describe({ tool, input, cwd }, workdirs);
+    const work = await this.describe({ tool, input, cwd, roots: (rollout ?? this.launch).roots }, workdirs);
     const kind = tool === 'Bash' ? 'command' : 'other';
     return this.recorder.beforeTool(site, { id, turn, writer, kind }, work, needsBulk(tool));
   }

@@ -90,7 +90,7 @@ const HANDLERS: { [Type in RecordingEvent['type']]: (change: Change, event: Even
     turn.awaitsApproval = false;
     if (label && turn.start && !turn.start.label) amend(change, turn, { label });
     turn.phase = 'closing';
-    if (activity.agents) return;
+    if (activity.agents) return handOver(change);
     if (ranNothing && turn.guard === 'none' && !turn.waived && !turn.ranUnheld) state.correction = actorOf(state);
     const outlived = interrupted && activity.turns.includes(id);
     end(change, turn, { asOf: time }, outlived ? 'interrupted' : 'ended');

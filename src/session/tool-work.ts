@@ -4,11 +4,18 @@ import type { ToolCall } from '../codex/named-paths.js';
 import type { Described } from './recording.js';
 
 const LABEL_LENGTH = 200;
+// By then the prompt's hook has been answered.
+const PREPARE_DELAY_MS = 20;
 
 export const labelOf = (text: string | undefined): string | undefined => text?.trim().slice(0, LABEL_LENGTH);
 
 /** Only these can destroy a large file without naming it. */
 export const needsBulk = (tool: string): boolean => tool === 'Bash' || tool.startsWith('mcp__');
+
+/** Loads the shell's parser while the model thinks. A failure is met again by the first tool. */
+export function prepareNaming(): void {
+  setTimeout(() => void Promise.allSettled([import('../codex/named-paths.js')]), PREPARE_DELAY_MS).unref();
+}
 
 /** A step's label, and the paths that its tool names when run in the call's folder or in any of `workdirs`. */
 export async function describeTool(
