@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { hasFlag, parseArguments, positionalsOf, rawOf, subcommandOf, type Argument } from '../codex/arguments.js';
 import { locateCodex, type Codex } from '../codex/locate.js';
 import { toCodexrError } from '../base/errors.js';
+import { runPlainCodex, unsupportedSystem } from './system.js';
 import type { Exit } from '../terminal/pty.js';
 import { exitLike, passThrough } from './pass-through.js';
 import { complain } from './report.js';
@@ -11,6 +12,8 @@ import { withoutOwnFlags } from './settings.js';
 async function run(argv: string[]): Promise<Exit> {
   const args = parseArguments(argv);
   const subcommand = subcommandOf(args);
+  const system = unsupportedSystem();
+  if (system && !hasFlag(args, '--help', '--version')) return runPlainCodex(system, args);
   const [first, second] = positionalsOf(args);
   if (subcommand === 'snapshots' || (subcommand === 'help' && second?.value === 'snapshots')) {
     const at = args.indexOf(subcommand === 'help' ? second! : first!);
