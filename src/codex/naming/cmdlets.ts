@@ -23,7 +23,12 @@ function pathsOf(parameters: Parameters, place: Place): string[] {
   return (paths ?? parameters.input()).map(slashed).filter(path => !/^\w{2,}:/.test(path));
 }
 
-const remove: Cmdlet = (parameters, place) => place.reading.add('rm', ['--', ...pathsOf(parameters, place)], place.cwd);
+const remove: Cmdlet = (parameters, place) => {
+  let paths = pathsOf(parameters, place);
+  // PowerShell would refuse further operands, but the line may be meant for cmd.
+  for (let more; (more = parameters.take());) paths = paths.concat(more.flatMap(path => windowsMatches(path, place)));
+  place.reading.add('rm', ['--', ...paths], place.cwd);
+};
 
 const write: Cmdlet = (parameters, place) => {
   const name = parameters.named('name')?.[0];
