@@ -1,4 +1,5 @@
 import fs from 'node:fs';
+import { dirname, join } from 'node:path';
 import { expand, EXPANSION_MAX } from 'brace-expansion';
 import { walkFind } from './find-walk.js';
 import { glob, ifReadable, matcher, statOf } from './glob.js';
@@ -27,4 +28,9 @@ function lines(path: string): string[] | undefined {
 
 const realPath = (path: string): string => ifReadable(() => fs.realpathSync.native(path)) ?? path;
 
-export const diskLookups: Lookups = { realPath, braces, glob, matcher, find: walkFind, lines };
+function workTree(folder: string): string | undefined {
+  if (statOf(join(folder, '.git'), false)) return folder;
+  return dirname(folder) === folder ? undefined : workTree(dirname(folder));
+}
+
+export const diskLookups: Lookups = { workTree, realPath, braces, glob, matcher, find: walkFind, lines };

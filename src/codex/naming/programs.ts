@@ -112,6 +112,7 @@ const RUNNERS: Record<string, Runner> = {
   ...each('npx pnpx bunx uvx', wrapper('-p --package --from')),
   ...each('sudo doas', wrapper('-u -g -p -C -U --user --group', { folder: '-D --chdir' })),
   ...each('nice ionice stdbuf time', wrapper('-n -c -i -o -e -f')),
+  ...each('uv poetry pipenv pnpm yarn bundle', wrapper('--with', { skipped: 1 })),
   env: wrapper('-u --unset', { folder: '-C --chdir' }),
   ...each('timeout gtimeout', wrapper('-s -k --signal --kill-after', { skipped: 1 })),
   flock: wrapper('-w -E --timeout', { skipped: 1 }),
@@ -167,4 +168,8 @@ const PRINTERS: Record<string, Printer> = {
     PRINTERS.cat!(operandsOf(args, '-n -k -t'), setting, input),
   ),
   ...each('grep egrep rg', search),
+  git: (args, { cwd, reading }) => {
+    if (args.join(' ') !== 'rev-parse --show-toplevel') return args[0] === 'ls-files' ? ['.'] : [UNKNOWN];
+    return [reading.lookups ? (reading.lookups.workTree(cwd) ?? UNKNOWN) : ROUGH];
+  },
 };

@@ -26,6 +26,7 @@ export interface Lookups {
   /** The paths on which `find` reaches each of its actions, by the action's place among `args`. */
   find(args: string[], cwd: string): Map<number, string[]>;
   realPath(path: string): string;
+  workTree(folder: string): string | undefined;
   lines(path: string): string[] | undefined;
 }
 

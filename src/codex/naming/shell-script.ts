@@ -66,6 +66,12 @@ function visit(node: SyntaxNode, scope: Scope, input: Output = UNTOLD): Output {
       const values = node.wordlist?.flatMap(word => expandWord(word, scope)) ?? scope.variables.get('@') ?? [];
       return loop(node.name.value, values, node.body, scope);
     }
+    case 'If':
+      visit(node.clause, scope);
+      return visitBranches([node.then, ...node.elif, ...(node.else ? [node.else] : [])], scope);
+    case 'Case':
+      visit(node.word, scope);
+      return visitBranches(node.items, scope);
     case 'While':
       return readLoop(node, scope, input);
     case 'Function':
@@ -87,6 +93,16 @@ function visitChildren(node: object, scope: Scope): void {
   const children = new Set([...(Object.values(node) as unknown[]), (node as { parts?: unknown }).parts]);
   for (const child of [...children].flat())
     if (typeof child === 'object' && child !== null) visit(child as SyntaxNode, scope);
+}
+
+/** Each starts in the same folder. What follows them is read as if the last had been taken. */
+function visitBranches(branches: readonly SyntaxNode[], scope: Scope): Output {
+  const { cwd } = scope;
+  for (const branch of branches) {
+    scope.cwd = cwd;
+    visit(branch, scope);
+  }
+  return UNTOLD;
 }
 
 function loop(variable: string, values: string[], body: SyntaxNode, scope: Scope): Output {
