@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { TreeItem } from './commits.js';
-import { readOffset } from './pack.js';
+import { formatOffset, readOffset } from './pack.js';
 
 /** `record` is the entry as stored, up to its name: stat data, mode, id and flags. */
 export type IndexEntry = { path: string; record: Buffer };
@@ -179,10 +179,4 @@ export function formatIndex({ version, entries }: IndexFile, idSize: number): Bu
       .update(body)
       .digest(),
   ]);
-}
-
-function formatOffset(value: number): Buffer {
-  const bytes = [value & 127];
-  for (let rest = value >> 7; rest > 0; rest >>= 7) bytes.unshift(128 | (--rest & 127));
-  return Buffer.from(bytes);
 }

@@ -22,7 +22,7 @@ const IDS_START = 8 + 256 * 4;
 export type Cursor = { bytes: Buffer; at: number };
 const nextByte = (cursor: Cursor): number => cursor.bytes.readUInt8(cursor.at++);
 
-/** The number that packs use for a distance, and index version 4 for a prefix. */
+/** The number that packs use for a distance, index version 4 for a prefix, and reftables throughout. */
 export function readOffset(cursor: Cursor): number {
   let byte = nextByte(cursor);
   let value = byte & 127;
@@ -31,6 +31,12 @@ export function readOffset(cursor: Cursor): number {
     value = (value + 1) * 128 + (byte & 127);
   }
   return value;
+}
+
+export function formatOffset(value: number): Buffer {
+  const bytes = [value % 128];
+  for (let rest = Math.floor(value / 128); rest > 0; rest = Math.floor(rest / 128)) bytes.unshift(128 + (--rest % 128));
+  return Buffer.from(bytes);
 }
 
 export function parsePackIndex(bytes: Buffer, idSize: number): PackIndex | undefined {

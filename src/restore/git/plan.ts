@@ -1,4 +1,4 @@
-import { toBytes, toText, type BytePath } from '../../base/paths.js';
+import { toBytes, toText } from '../../base/paths.js';
 import { describeRefs } from './describe-refs.js';
 import { supplyObjects, type ObjectSupply } from './lost-objects.js';
 import { describeOperation, isSameOperation, operationEdits, operationIn } from './operation.js';
@@ -8,12 +8,13 @@ import { planRefs } from './plan-refs.js';
 import { planStash } from './plan-stash.js';
 import { readLog } from './reflog.js';
 import { BRANCHES, HEAD, isId, readRefs, STASH, type Refs } from './refs.js';
+import { withFilesAsTables, withTablesAsFiles } from './reftable/as-files.js';
 import { describePushes, fetchedTags } from './remotes.js';
 import { idSizeOf, planConfig, planHooksAndRules } from './settings.js';
 import { planShallow } from './shallow.js';
 import { findSwitch } from './switched.js';
 import type { Findings, GitEdit, GitFolders, GitPlan, GitSpan, GitView, Timeline } from './types.js';
-import { exists, filesUnder, isSame, joinSpans, namesIn, once, Unreadable } from './views.js';
+import { filesUnder, isSame, joinSpans, namesIn, once, Unreadable } from './views.js';
 import { planNestedGitDirs } from './work-trees.js';
 import { isWritable, refEdits } from './write-refs.js';
 
@@ -24,7 +25,7 @@ const USERS_REFS = /^(?:HEAD$|refs\/(?:heads|tags|notes|replace)\/)/;
 export function planRepository(folders: GitFolders, spans: GitSpan[], now: GitView): GitPlan {
   const plan: GitPlan = { remarks: [], edits: [], lasting: [] };
   const findings = orLeftAlone('git', () => {
-    const switched = findSwitch({ ...folders, spans, now });
+    const switched = findSwitch(withTablesAsFiles({ ...folders, spans, now }));
     if (switched) plan.switched = switched;
     const touched = spans.filter(({ before, after }) =>
       [folders.gitDir, folders.commonDir].some(path => !isSame(before, after, path)),
@@ -35,8 +36,9 @@ export function planRepository(folders: GitFolders, spans: GitSpan[], now: GitVi
   return { ...plan, remarks: asText(findings.remarks), edits: findings.edits ?? [], lasting: asText(findings.lasting) };
 }
 
-function planChanges(timeline: Timeline): Findings {
-  const { now, gitDir, commonDir } = timeline;
+function planChanges(stored: Timeline): Findings {
+  const timeline = withTablesAsFiles(stored);
+  const { now } = timeline;
   const refs = readRefs(timeline);
   const idSize = idSizeOf(timeline);
   const tips = once(() => [HEAD, ...refs.names(now)].map(name => refs.value(now, name)).filter(isId));
@@ -53,34 +55,20 @@ function planChanges(timeline: Timeline): Findings {
     damage === 'lost'
       ? { lasting: ['some deleted objects were not saved: run `git fsck`, and fetch or clone again'] }
       : {},
-    planNestedGitDirs(timeline),
-    history,
+    planNestedGitDirs(stored),
+    { ...history, edits: withFilesAsTables(stored, history.edits, idSize) },
     planHooksAndRules(timeline),
   ];
   const { remarks, edits, lasting } = combine(parts);
-  const obstacle = edits.length > 0 && (findLock(now, gitDir, commonDir) ?? findDetour(timeline, edits));
+  const obstacle = edits.length > 0 && (findLock(stored) ?? findDetour(stored, edits));
   return obstacle ? { remarks, lasting: [obstacle, ...lasting] } : { remarks, edits, lasting };
 }
 
 /** HEAD, refs, the stash, the index and an operation under way, which have to agree with one another. */
-function planHistory(timeline: Timeline, refs: Refs, objects: ObjectSupply, idSize: number): Findings {
+function planHistory(timeline: Timeline, refs: Refs, objects: ObjectSupply, idSize: number): Required<Findings> {
   const { now, gitDir, commonDir } = timeline;
-  const refFiles = [`${gitDir}/HEAD`, `${commonDir}/refs`, `${commonDir}/packed-refs`, `${commonDir}/reftable`];
+  const refFiles = [`${gitDir}/HEAD`, `${commonDir}/refs`, `${commonDir}/packed-refs`];
   const spans = joinSpans(timeline.spans, [...refFiles, `${gitDir}/index`, `${gitDir}/MERGE_HEAD`]);
-  const tables = [`${commonDir}/reftable`, `${gitDir}/reftable`].filter(
-    path => exists(now, path) || exists(spans[0]!.before, path),
-  );
-  const tablesDiffer = (one: GitView, other: GitView): boolean => tables.some(path => !isSame(one, other, path));
-  const config = (comesOrGoes: (branch: string) => boolean): Findings =>
-    planConfig(timeline, `${commonDir}/config`, comesOrGoes);
-  const isUnknowable = ({ before, after }: GitSpan): boolean =>
-    tablesDiffer(before, after) || (tablesDiffer(after, now) && !isSame(before, after, `${gitDir}/index`));
-  if (spans.some(isUnknowable)) {
-    const sentence =
-      'branches, tags, the stash or the index may have changed, and stay: codexr cannot read a reftable repository, so see `git reflog`';
-    return combine([{ remarks: [sentence], lasting: [sentence] }, config(() => false)]);
-  }
-
   const fetched = fetchedTags(timeline, refs);
   const allSteps = spans.map(span => ({ ...span, changes: refs.changes(span) }));
   const steps = allSteps.map(step => ({
@@ -107,7 +95,9 @@ function planHistory(timeline: Timeline, refs: Refs, objects: ObjectSupply, idSi
       : { remarks: [describeOperation(plan.operation, operation)], edits: operationEdits(gitDir, now, plan.operation) },
     aboutLogs,
     describePushes(timeline, refs, allSteps),
-    config(
+    planConfig(
+      timeline,
+      `${commonDir}/config`,
       branch => values.has(BRANCHES + branch) && !(values.get(BRANCHES + branch) && refs.value(now, BRANCHES + branch)),
     ),
   ]);
@@ -132,10 +122,12 @@ function orLeftAlone(subject: string, plan: () => Findings): Findings {
   }
 }
 
-function findLock(now: GitView, gitDir: BytePath, commonDir: BytePath): string | undefined {
-  const top = [gitDir, commonDir].flatMap(folder => namesIn(now, folder).map(name => `${folder}/${name}`));
+function findLock({ now, gitDir, commonDir }: Timeline): string | undefined {
+  const top = [gitDir, commonDir]
+    .flatMap(folder => [folder, `${folder}/reftable`])
+    .flatMap(folder => namesIn(now, folder).map(name => `${folder}/${name}`));
   const lock =
-    top.find(path => /\/(?:index|HEAD|packed-refs|config|shallow)\.lock$/.test(path)) ??
+    top.find(path => /\/(?:index|HEAD|packed-refs|config|shallow|tables\.list)\.lock$/.test(path)) ??
     filesUnder(now, `${commonDir}/refs`).find(path => path.endsWith('.lock'));
   return lock && `git is left alone while ${lock} exists: let git finish, or delete that file if none is running`;
 }

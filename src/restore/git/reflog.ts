@@ -9,8 +9,10 @@ export const isNull = (id: string): boolean => /^0+$/.test(id);
 export const keyOf = ({ to, rest }: LogLine): string => `${to} ${rest}`;
 export const timeOf = ({ rest }: LogLine): number => Number(/> (\d+) [+-]\d+/.exec(rest)?.[1] ?? 0);
 
-export function readLog(view: GitView, path: BytePath): LogLine[] {
-  const lines = (textOf(view, path) ?? '').matchAll(/(?<=^|\n)([0-9a-f]{40,64}) ([0-9a-f]{40,64}) ([^\n]*)/g);
+export const readLog = (view: GitView, path: BytePath): LogLine[] => parseLog(textOf(view, path) ?? '');
+
+export function parseLog(text: string): LogLine[] {
+  const lines = text.matchAll(/(?<=^|\n)([0-9a-f]{40,64}) ([0-9a-f]{40,64}) ([^\n]*)/g);
   return Array.from(lines, ([, from, to, rest]) => ({ from: from!, to: to!, rest: rest! }));
 }
 

@@ -46,5 +46,6 @@ export function refEdits(
   const records = [...new Map([...refs.packed(now), ...repacked])].sort(([one], [other]) => (one < other ? -1 : 1));
   // The header promises that every tag is peeled, which is not known of an added ref.
   const header = [...repacked.values()].some(Boolean) ? '' : (/^#.*\n/.exec(textOf(now, path) ?? '')?.[0] ?? '');
-  return [...written, ...head, writeText(path, header + records.map(([, lines]) => lines).join('')), ...removed];
+  const body = records.map(([, lines]) => lines).join('');
+  return [...written, ...head, writeText(path, body ? header + body : undefined), ...removed];
 }

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { makeRepository } from './repository.js';
+import { HAS_REFTABLE, makeRepository } from './repository.js';
 
 const IDEA = 'git checkout -qb idea; commit i 1; git checkout -q main';
 const RIVAL = 'git checkout -qb rival; commit a 2; commit r 1; git checkout -q main; commit a 3';
@@ -120,6 +120,22 @@ describe('what a turn did is named, put back, and redone', () => {
     const repo = makeRepository();
     repo.sh(setup);
     check(repo, command, remarks);
+  });
+
+  // Git has had reftables since 2.45.
+  test.runIf(HAS_REFTABLE).each(DISASTERS)('%s, in a reftable', (_, setup, command, remarks) => {
+    const repo = makeRepository({ init: '--ref-format=reftable' });
+    repo.sh(setup);
+    check(repo, command, remarks);
+  });
+
+  test.runIf(HAS_REFTABLE).each(['sha1', 'sha256'])('a reftable of many blocks, with %s', hash => {
+    const repo = makeRepository({ init: `--ref-format=reftable --object-format=${hash}` });
+    const each = action =>
+      `for n in $(seq 900); do echo "${action} refs/heads/b$n HEAD"; done | git update-ref --stdin`;
+    repo.sh(`${each('create')}; git pack-refs`);
+    check(repo, each('delete'), expect.objectContaining({ length: 900 }));
+    expect(repo.sh('git pack-refs; git refs verify; git branch')).toBe('* main');
   });
 
   test('the first commit', () => check(makeRepository({ start: '' }), 'commit a 1', ['1 commit on main stays']));

@@ -62,7 +62,7 @@ test('an index that was not saved is named', () => {
   expect([edits, lasting]).toEqual([[], [expect.stringContaining('index was not saved')]]);
 });
 
-test('a reftable that changed is named, and left alone with its index', () => {
+test('a damaged reftable is named, and left alone with its index', () => {
   const repo = makeRepository();
   repo.sh('mkdir .git/reftable; echo 1.ref > .git/reftable/tables.list');
   const span = repo.turn('git rm -q a; echo 2.ref >> .git/reftable/tables.list');

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { makeRepository } from './repository.js';
+import { HAS_REFTABLE, makeRepository } from './repository.js';
 
 const COMMANDS = [
   'commit a N',
@@ -29,6 +29,7 @@ const COMMANDS = [
 ];
 const START = 'git checkout -qb idea; commit a i; git checkout -q main; commit c 1; git tag v1; echo s > b; git stash';
 const commands = fc.array(fc.constantFrom(...COMMANDS), { minLength: 1, maxLength: 3 });
+const formats = fc.constantFrom('', ...(HAS_REFTABLE ? ['--ref-format=reftable'] : []));
 const options = {
   seed: Number(process.env.CODEXR_TEST_SEED ?? 1),
   numRuns: Number(process.env.CODEXR_TEST_RUNS ?? 15),
@@ -41,39 +42,48 @@ function scripter() {
 }
 
 test('any turns go back exactly, and are redone exactly', () => {
-  const property = fc.property(commands, fc.array(commands, { minLength: 1, maxLength: 3 }), (setup, turns) => {
-    const [repo, script] = [makeRepository(), scripter()];
-    repo.sh(`${START}\n${script(setup)}`);
-    const earlier = repo.state();
-    const spans = turns.map(turn => repo.turn(script(turn)));
-    const later = repo.state();
-    const undone = repo.restore(spans);
-    expect([repo.state(), repo.fsck(), undone.lasting]).toEqual([earlier, '', []]);
-    if (earlier !== later) expect(undone.remarks).not.toEqual([]);
-    repo.restore([undone.span]);
-    expect([repo.state(), repo.fsck()]).toEqual([later, '']);
-  });
+  const property = fc.property(
+    formats,
+    commands,
+    fc.array(commands, { minLength: 1, maxLength: 3 }),
+    (init, setup, turns) => {
+      const [repo, script] = [makeRepository({ init }), scripter()];
+      repo.sh(`${START}\n${script(setup)}`);
+      const earlier = repo.state();
+      const spans = turns.map(turn => repo.turn(script(turn)));
+      const later = repo.state();
+      const undone = repo.restore(spans);
+      expect([repo.state(), repo.fsck(), undone.lasting]).toEqual([earlier, '', []]);
+      if (earlier !== later) expect(undone.remarks).not.toEqual([]);
+      repo.restore([undone.span]);
+      expect([repo.state(), repo.fsck()]).toEqual([later, '']);
+    },
+  );
   fc.assert(property, options);
 });
 
 test("with the user at work between turns, git stays sound and keeps every commit of the user's", () => {
-  const property = fc.property(fc.array(fc.tuple(commands, commands), { minLength: 1, maxLength: 3 }), rounds => {
-    const [repo, script] = [makeRepository(), scripter()];
-    repo.sh(START);
-    const spans = rounds.map(([turn, own]) => {
-      const span = repo.turn(script(turn));
-      repo.sh(`export GIT_COMMITTER_NAME=Owner\n${script(own)}`);
-      return span;
-    });
-    const owned = () =>
-      repo.sh('git rev-list --all --committer=Owner $(git stash list --format=%H)').split('\n').filter(Boolean);
-    const [commits, state] = [owned(), repo.state()];
-    const undone = repo.restore(spans);
-    expect(repo.fsck()).toBe('');
-    expect(owned()).toEqual(expect.arrayContaining(commits));
-    expect([...undone.remarks, ...undone.lasting].join()).not.toContain('left alone');
-    repo.restore([undone.span]);
-    expect([repo.state(), repo.fsck()]).toEqual([state, '']);
-  });
+  const property = fc.property(
+    formats,
+    fc.array(fc.tuple(commands, commands), { minLength: 1, maxLength: 3 }),
+    (init, rounds) => {
+      const [repo, script] = [makeRepository({ init }), scripter()];
+      repo.sh(START);
+      const spans = rounds.map(([turn, own]) => {
+        const span = repo.turn(script(turn));
+        repo.sh(`export GIT_COMMITTER_NAME=Owner\n${script(own)}`);
+        return span;
+      });
+      const owned = () =>
+        repo.sh('git rev-list --all --committer=Owner $(git stash list --format=%H)').split('\n').filter(Boolean);
+      const [commits, state] = [owned(), repo.state()];
+      const undone = repo.restore(spans);
+      expect(repo.fsck()).toBe('');
+      expect(owned()).toEqual(expect.arrayContaining(commits));
+      expect([...undone.remarks, ...undone.lasting].join()).not.toContain('left alone');
+      repo.restore([undone.span]);
+      expect([repo.state(), repo.fsck()]).toEqual([state, '']);
+    },
+  );
   fc.assert(property, options);
 });

@@ -1,4 +1,4 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -9,13 +9,15 @@ import { gitFoldersOf, planRepository } from '../../../src/restore/git/index.js'
 
 const PRELUDE = 'set -e; commit() { echo "$2" > "$1"; git add "$1"; git commit -qm "$1 $2"; }\n';
 const STATE = `
-  cat .git/HEAD 2>/dev/null || git symbolic-ref HEAD
+  git symbolic-ref -q HEAD || git rev-parse HEAD
   git for-each-ref refs/heads refs/tags refs/notes refs/stash
   git stash list --format='%H %gs'
   git ls-files --stage -t -v
   git config --local --list | sort
-  git status | grep -Ei 'in progress|unmerged|currently|merging' || true`;
+  git status | grep -Ei 'in progress|unmerged|you are currently|merging' || true`;
 const hashOf = data => createHash('sha1').update(data).digest('hex');
+
+export const HAS_REFTABLE = spawnSync('git', ['init', '-h'], { encoding: 'utf8' }).stdout.includes('--ref-format');
 
 /** A real repository with two commits on main, and snapshots of the folder around it held in memory. */
 export function makeRepository({ init = '', start = 'commit a 1; commit b 1' } = {}) {
@@ -102,6 +104,6 @@ export function makeRepository({ init = '', start = 'commit a 1; commit b 1' } =
 
   sh(`git init -q --template= ${init}; ${start}`);
   const state = folder => sh(STATE, folder);
-  const fsck = folder => sh('git fsck --full --strict --no-dangling 2>&1 | grep -v "^notice" || true', folder);
+  const fsck = folder => sh('git fsck --full --strict --no-dangling 2>&1 | grep -Ev "^(notice|hint)" || true', folder);
   return { top, sh, snapshot, turn, plan, restore, state, fsck };
 }
