@@ -1,19 +1,20 @@
-import { createHash } from 'node:crypto';
 import type { TreeItem } from './commits.js';
-import { formatOffset, readOffset } from './pack.js';
+import { readOffset } from './pack.js';
 
 /** `record` is the entry as stored, up to its name: stat data, mode, id and flags. */
 export type IndexEntry = { path: string; record: Buffer };
 export type IndexFile = { version: number; entries: IndexEntry[] };
 
-const HEADER = 12;
-const MTIME = 8;
-const MODE = 24;
-const ID = 40;
-const EXTENDED = 0x4000;
-const NAME_LENGTH = 0xfff;
+export const HEADER = 12;
+export const MTIME = 8;
+export const MODE = 24;
+export const ID = 40;
+export const EXTENDED = 0x4000;
+export const NAME_LENGTH = 0xfff;
 /** Version 4 stores only the end of each path, so a small file could otherwise stand for gigabytes of them. */
 const LONGEST_PATH = 32_768;
+/** A refresh changes few entries, so most of a file can be compared in pieces of this size. */
+const CHUNK = 8192;
 
 type Visit = (start: number, nameStart: number, nameEnd: number, strip: number) => void;
 
@@ -49,16 +50,32 @@ function extensionsOf(bytes: Buffer, from: number, idSize: number): Map<string, 
   return extensions;
 }
 
-/** Equal for two files that differ only as `git status` makes them differ. Far quicker than parsing. */
-export function withoutStat(bytes: Buffer, idSize: number): Buffer {
-  const copy = Buffer.from(bytes);
-  const end = walk(bytes, idSize, start => {
-    for (let at = start; at < start + ID; at++) if (at < start + MODE || at >= start + MODE + 4) copy[at] = 0;
-  });
-  return extensionsOf(bytes, end, idSize).has('link') ? copy : copy.subarray(0, end);
+/** Whether the entries at `start` are equal apart from their stat data, which lies on both sides of the mode. */
+function matches(one: Buffer, other: Buffer, start: number, end: number): boolean {
+  for (let at = start + MODE; at < start + MODE + 4; at++) if (one[at] !== other[at]) return false;
+  for (let at = start + ID; at < end; at++) if (one[at] !== other[at]) return false;
+  return true;
 }
 
-/** `readShared` gives the file that a split index builds on. */
+export const isSameButForStat = (one: IndexEntry, other: IndexEntry): boolean =>
+  matches(one.record, other.record, 0, one.record.length);
+
+/** Whether two files differ only as `git status` makes them differ. Far quicker than parsing. */
+export function isRefreshOf(one: Buffer, other: Buffer, idSize: number): boolean {
+  if (!one.subarray(0, HEADER).equals(other.subarray(0, HEADER))) return false;
+  const isEqual = (from: number, to: number): boolean => one.subarray(from, to).equals(other.subarray(from, to));
+  let [isSame, isChunkEqual, chunkEnd] = [true, false, 0];
+  const end = walk(one, idSize, (start, _, nameEnd) => {
+    if (isSame && nameEnd >= chunkEnd) isChunkEqual = isEqual(start, (chunkEnd = nameEnd + CHUNK));
+    if (!isSame || isChunkEqual) return;
+    isSame = matches(one, other, start, nameEnd + 1);
+  });
+  if (!isSame) return false;
+  const [link, otherLink] = [one, other].map(bytes => extensionsOf(bytes, end, idSize).get('link')?.toString('hex'));
+  return link === otherLink;
+}
+
+/** The entries come in git's order. `readShared` gives the file that a split index builds on. */
 export function parseIndex(bytes: Buffer, idSize: number, readShared?: (id: string) => Buffer): IndexFile {
   const entries: IndexEntry[] = [];
   let path = '';
@@ -80,7 +97,7 @@ export function parseIndex(bytes: Buffer, idSize: number, readShared?: (id: stri
   const kept = shared
     .map((entry, position) => (replaced.bits.has(position) ? { ...entry, record: entries[used++]!.record } : entry))
     .filter((_, position) => !deleted.bits.has(position));
-  return { version, entries: [...kept, ...entries.slice(used)] };
+  return { version, entries: inOrder([...kept, ...entries.slice(used)], idSize) };
 }
 
 /** The set bits below `limit` of an EWAH bitmap: runs of equal words, each followed by some literal ones. */
@@ -101,8 +118,15 @@ function readBitmap(bytes: Buffer, limit: number): { bits: Set<number>; rest: Bu
   return { bits, rest: bytes.subarray(end + 4) };
 }
 
-const flagsOf = (record: Buffer, idSize: number): number => record.readUInt16BE(ID + idSize);
-export const stageOf = ({ record }: IndexEntry, idSize: number): number => (flagsOf(record, idSize) >> 12) & 3;
+export const flagsOf = (record: Buffer, idSize: number): number => record.readUInt16BE(ID + idSize);
+const stageOf = ({ record }: IndexEntry, idSize: number): number => (flagsOf(record, idSize) >> 12) & 3;
+
+export function inOrder(entries: IndexEntry[], idSize: number): IndexEntry[] {
+  return entries.toSorted((one, other) => {
+    if (one.path === other.path) return stageOf(one, idSize) - stageOf(other, idSize);
+    return one.path < other.path ? -1 : 1;
+  });
+}
 
 export function itemOf({ record }: IndexEntry, idSize: number): TreeItem {
   return { mode: record.readUInt32BE(MODE), id: record.toString('hex', ID, ID + idSize) };
@@ -118,65 +142,4 @@ export function entryFor(path: string, { mode, id }: TreeItem): IndexEntry {
   const record = Buffer.concat([Buffer.alloc(ID), Buffer.from(id, 'hex'), Buffer.alloc(2)]);
   record.writeUInt32BE(mode, MODE);
   return { path, record };
-}
-
-/** Without stat data, git compares the file's content. */
-export function forgetStat({ path, record }: IndexEntry): IndexEntry {
-  return {
-    path,
-    record: Buffer.from(record)
-      .fill(0, 0, MODE)
-      .fill(0, MODE + 4, ID),
-  };
-}
-
-/**
- * Git distrusts the stat data of a file as new as the index itself. A rewritten index is newer than all of them,
- * so the entries that may have been so must lose theirs, or an edit made in that second would never be seen.
- */
-export function forgetRacyStat(entries: IndexEntry[]): IndexEntry[] {
-  const mtimeOf = ({ record }: IndexEntry): number => record.readUInt32BE(MTIME);
-  const present = Date.now() / 1000;
-  const newest = entries.map(mtimeOf).reduce((most, time) => (time <= present ? Math.max(most, time) : most), 0);
-  return entries.map(entry => (mtimeOf(entry) >= newest ? forgetStat(entry) : entry));
-}
-
-/** One whole file, without the extensions that are only caches: git makes those again. */
-export function formatIndex({ version, entries }: IndexFile, idSize: number): Buffer {
-  const sorted = entries.toSorted((one, other) => {
-    if (one.path === other.path) return stageOf(one, idSize) - stageOf(other, idSize);
-    return one.path < other.path ? -1 : 1;
-  });
-  const isExtended = sorted.some(({ record }) => flagsOf(record, idSize) & EXTENDED);
-  const bytes = Buffer.alloc(
-    sorted.reduce((size, { path, record }) => size + record.length + path.length + 8, HEADER + 8),
-  );
-  bytes.write('DIRC');
-  bytes.writeUInt32BE(Math.max(version, isExtended ? 3 : 2), 4);
-  let at = bytes.writeUInt32BE(sorted.length, 8);
-  let previous = '';
-  for (const { path, record } of sorted) {
-    const start = at;
-    at += record.copy(bytes, at);
-    bytes.writeUInt16BE(
-      (flagsOf(record, idSize) & ~NAME_LENGTH) | Math.min(path.length, NAME_LENGTH),
-      start + ID + idSize,
-    );
-    let shared = 0;
-    if (version === 4) {
-      while (shared < path.length && path[shared] === previous[shared]) shared++;
-      at += formatOffset(previous.length - shared).copy(bytes, at);
-    }
-    at += bytes.write(path.slice(shared), at, 'latin1');
-    at = version === 4 ? at + 1 : start + ((at - start + 8) & ~7);
-    previous = path;
-  }
-  if (sorted.some(({ path }) => path.endsWith('/'))) at += bytes.write('sdir\0\0\0\0', at);
-  const body = bytes.subarray(0, at);
-  return Buffer.concat([
-    body,
-    createHash(idSize === 20 ? 'sha1' : 'sha256')
-      .update(body)
-      .digest(),
-  ]);
 }

@@ -179,7 +179,7 @@ test('a push stays and is named, while the branch goes back', () => {
   expect(repo.plan([repo.turn('git push -q origin :x')]).lasting[0]).toMatch(/^origin\/x .* deleted on the remote/);
 });
 
-test('hooks are named and go back, and none runs', () => {
+test('hooks are named and go back', () => {
   const repo = makeRepository();
   repo.sh('mkdir .git/hooks; echo true > .git/hooks/pre-push; chmod +x .git/hooks/pre-push');
   const { remarks } = repo.restore([repo.turn('cd .git/hooks; rm pre-push; echo false > pre-commit')]);

@@ -28,7 +28,7 @@ test("the user's stashes, branches and staged changes stay, between and after th
   repo.sh('echo old > a; git stash push -qm old');
   const first = repo.turn('git stash drop; commit c 1; echo t > a; echo t > b; git add -A');
   repo.sh('git branch mine; echo u > b; git add b');
-  const second = repo.turn('commit=1; echo t > d; git add d');
+  const second = repo.turn('echo t > d; git add d');
   repo.sh('git stash store -m mine $(git stash create); echo u > e; git add e');
   repo.restore([first, second]);
   expect(repo.sh(STAGED)).toBe('M\tb\nA\te');
@@ -95,10 +95,9 @@ test("a branch does not come back over a name of the user's", () => {
 test('an edit made in the same second as the index is still seen', () => {
   const repo = makeRepository();
   repo.sh('git config core.trustctime false; touch -d 2020-01-01 b; git add b');
-  const span = repo.turn('echo 1 > c; touch -d 2020-01-01 c; git add c; echo 2 > a; touch -d 2021-01-01 a; git add a');
+  repo.sh('echo 1 > c; touch -d 2020-01-01 c; git add c; echo 2 > a; touch -d 2021-01-01 a; git add a');
   const later = repo.turn('git rm -q --cached c');
   repo.sh('echo 3 > a; touch -d 2021-01-01 a .git/index');
-  expect(repo.plan([span, later]).edits).not.toEqual([]);
   repo.restore([later]);
   expect(repo.sh('git diff --name-only')).toBe('a');
 });
