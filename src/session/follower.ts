@@ -159,7 +159,7 @@ export class Follower {
 
   private async describe(call: ToolCall, workdirs?: string[]): Promise<Described> {
     try {
-      const { complete, ...work } = await describeTool({ ...call, roots: this.roots }, workdirs);
+      const { complete, ...work } = await describeTool(call, workdirs);
       const cut = 'A command names too many paths to list. Those outside the workspace may not all be saved';
       if (!complete) this.host.warn(new CodexrError('usage', cut));
       return work;
