@@ -10,6 +10,7 @@ import { launchWarnings, type Prepared } from './prepare.js';
 import { complain, notify } from './report.js';
 
 const MUTE_MS = 1000;
+const STOPPED = 'Stopped, because no snapshot could be taken.';
 
 export interface ExecRecording {
   /** False if the snapshot before the turn failed. */
@@ -22,6 +23,9 @@ export interface ExecRecording {
 export async function recordExec(prepared: Prepared, trustsHooks: boolean, stop: () => void): Promise<ExecRecording> {
   const { launch, settings, hooks } = prepared;
   let task = '';
+  // After a failure Codex is on its way out, and all that still fails has the same cause.
+  let stopped = false;
+  const warn = (error: unknown): void => void (stopped || complain(error));
   const engine = remoteEngine(
     { ...settings.engine, watch: true },
     { recovered: recovery => notify(describeRecovery(recovery)), progress: name => (task = name) },
@@ -32,20 +36,21 @@ export async function recordExec(prepared: Prepared, trustsHooks: boolean, stop:
   };
   const failed = (error: unknown): Promise<Choice> => {
     const hint = 'To run without snapshots, pass --disable file_snapshots.';
-    notify(`Stopped, because no snapshot could be taken: ${explain(error)} ${hint}`);
+    if (!stopped) notify(`Stopped, because no snapshot could be taken: ${explain(error)} ${hint}`);
+    stopped = true;
     stop();
     recorder.cancel();
     return Promise.resolve('stop');
   };
-  const recorder: Recorder = new Recorder(engine, settings.enabled, { failed, warn: complain, notice: notify });
-  const follower = new Follower(launch.home, launchPlace(launch), recorder, { warn: complain, promptsGoAhead: true });
+  const recorder: Recorder = new Recorder(engine, settings.enabled, { failed, warn, notice: notify });
+  const follower = new Follower(launch.home, launchPlace(launch), recorder, { warn, promptsGoAhead: true });
 
   const site = await follower.site();
   launchWarnings(prepared, site.place.roots).forEach(notify);
   const label = positionalsOf(launch.args).slice(1).at(-1)?.value;
   const saved = recorder.beforeSubmit(site, { label }, { bulk: !trustsHooks });
   hooks.channel?.listen(
-    call => explained(follower.onHook(call)),
+    call => (stopped ? Promise.resolve({ go: false, reason: STOPPED }) : explained(follower.onHook(call))),
     error => failed(error).then(() => ({ go: false, reason: DISK_FULL })),
   );
   return {
@@ -56,7 +61,7 @@ export async function recordExec(prepared: Prepared, trustsHooks: boolean, stop:
       await engine
         .close()
         .then(() => engine.freeDeleted())
-        .catch(complain);
+        .catch(warn);
       return follower.hooked.size > 0;
     },
   };

@@ -240,9 +240,11 @@ export class Follower {
   }
 
   private onEvent(rollout: Rollout, event: TranscriptEvent): void {
-    if (event.type !== 'agent')
-      this.recorder.observe(this.siteOf(rollout), rollout.id, event, this.hooked.has(rollout.id));
-    else if (!this.agents.has(event.thread)) this.agents.set(event.thread, { session: rollout.id });
+    const { id } = rollout;
+    if (event.type !== 'agent') return this.recorder.observe(this.siteOf(rollout), id, event, this.hooked.has(id));
+    if (event.thread === id || this.rollouts.has(event.thread)) return;
+    if (!this.agents.has(event.thread)) this.agents.set(event.thread, { session: id });
+    this.serial(() => this.followAgent(event.thread, id)).catch((error: unknown) => this.host.warn(error));
   }
 
   private runningAgents(session: string): number {

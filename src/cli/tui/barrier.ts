@@ -1,4 +1,5 @@
 import { explain, tolerate } from '../../base/errors.js';
+import { DISK_FULL } from '../../codex/hook-protocol.js';
 import type { Hooks } from '../../codex/hooks.js';
 import type { Choice } from '../../session/recorder.js';
 import type { Session } from '../../session/session.js';
@@ -33,7 +34,7 @@ export class Barrier {
     this.state = { hooks: setup.channel ? hooks : 'off', holds: 0 };
     setup.channel?.listen(
       call => this.hold(session.follower.onHook(call)),
-      async error => ({ go: await this.unreadable(error) }),
+      async error => ({ go: await this.unreadable(error), reason: DISK_FULL }),
     );
   }
 
@@ -95,11 +96,11 @@ export class Barrier {
     this.send({ type: 'progress', task, done, total });
   }
 
-  async failed(error: unknown): Promise<Choice> {
+  async failed(error: unknown, offered = CHOICES): Promise<Choice> {
     const remarks = [explain(error), 'If you go on, /rewind cannot bring back what this turn changes.'];
-    const choices = CHOICES.map(([, text]) => text);
+    const choices = offered.map(([, text]) => text);
     const [choice] =
-      CHOICES[(await this.session.ui.ask({ title: 'No snapshot could be taken', remarks, choices })) ?? 0]!;
+      offered[(await this.session.ui.ask({ title: 'No snapshot could be taken', remarks, choices })) ?? 0]!;
     if (choice === 'go-on') this.send({ type: 'waived' });
     return choice;
   }
@@ -112,10 +113,10 @@ export class Barrier {
     this.send({ type: 'turn-over', unheard });
   }
 
-  /** The disk had no room for a hook's call. What it was is lost, so trying again is left to the model. */
+  /** The disk had no room for a hook's call. What it was is lost, so it cannot be tried again. */
   private async unreadable(error: unknown): Promise<boolean> {
     const { follower, recorder } = this.session;
-    if ((await this.failed(error)) !== 'go-on') return false;
+    if ((await this.failed(error, CHOICES.slice(0, 2))) !== 'go-on') return false;
     recorder.waive(await follower.site());
     return true;
   }
