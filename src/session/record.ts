@@ -37,7 +37,7 @@ const HANDLERS: { [Type in RecordingEvent['type']]: (change: Change, event: Even
     if (state.turn?.phase === 'interrupted') state.turn.phase = 'ended';
     state.draft = { roots, isCommand, waived: false };
     // Not every Enter starts a turn, so the time after it is the turn's only once one claims it.
-    capture(change, { kind: 'draft', label, named, next: isCommand ? 'turn' : actorOf(state) }, { sweep, bulk });
+    capture(change, { kind: 'draft', label, named, next: actorOf(state) }, { sweep, bulk });
   },
 
   started(change, { turn: id, roots }) {
@@ -55,6 +55,8 @@ const HANDLERS: { [Type in RecordingEvent['type']]: (change: Change, event: Even
     const turn = typed ? begin(change, event.turn, event.roots) : hold(change, { ...event, label: undefined }, true);
     resumeAfterApproval(state, true);
     state.activity = event.activity;
+    // A draft from before this tool cannot be the next turn's start.
+    state.draft = undefined;
     if (turn.phase === 'ended' || turn.phase === 'interrupted') turn.phase = 'closing';
     if (turn.waived) return;
     capture(

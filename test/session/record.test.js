@@ -48,7 +48,9 @@ function spell({ type, moment, options, recheck, fields, id }) {
 
 // prettier-ignore
 test.each([
-  ['an Enter that starts nothing leaves the time to the user', [], [enter()], ['draft>user']],
+  ['an Enter that starts nothing leaves the time to the user', [], [enter({ isCommand: true })], ['draft>user']],
+  ['a !command’s time is the turn’s once it starts', [enter({ isCommand: true })], [started()], ['amend turn']],
+  ['an Enter in the middle of a turn is no start for the next', [...thinking, enter(), tool(), quiet(), ended()], [prompt('2')], ['turn>user recheck']],
   ['without hooks the whole turn is the turn’s', [enter()], [started(), quiet(), ended({ time: 9 })], ['amend turn', 'end>user asOf=9 recheck']],
   ['the prompt hook takes no snapshot of its own', [enter(), started()], [prompt()], ['amend user', 'recheck draft']],
   ['the hook may come before the rollout', [enter({ sweep: true })], [prompt(), started()], ['amend user']],
