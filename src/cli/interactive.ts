@@ -29,6 +29,9 @@ export async function runInteractive(codex: Codex, args: Argument[]): Promise<Ex
 }
 
 function promptArgument(args: Argument[]): string | undefined {
-  const continues = ['resume', 'fork'].includes(subcommandOf(args) ?? '');
-  return positionalsOf(args)[continues ? (hasFlag(args, '--last') ? 1 : 2) : 0]?.value;
+  const words = positionalsOf(args).map(({ value }) => value);
+  const subcommand = subcommandOf(args);
+  if (subcommand === 'agents') return undefined;
+  if (subcommand !== 'resume' && subcommand !== 'fork') return words[0];
+  return words[hasFlag(args, '--last') ? 1 : 2];
 }

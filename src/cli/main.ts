@@ -5,8 +5,13 @@ import { toCodexrError } from '../base/errors.js';
 import { runPlainCodex, unsupportedSystem } from './system.js';
 import type { Exit } from '../terminal/pty.js';
 import { exitLike, passThrough } from './pass-through.js';
-import { complain } from './report.js';
+import { complain, notify } from './report.js';
 import { withoutOwnFlags } from './settings.js';
+
+const RUNS_TURNS = ['exec', 'e', 'review'];
+const OPENS_TUI = ['resume', 'fork', 'agents'];
+// Their turns run in Codex's shared background server, which knows nothing of codexr.
+const USES_DAEMON = ['queue', 'remote-control'];
 
 /** Each form loads only its own code: start-up time is the user's. */
 async function run(argv: string[]): Promise<Exit> {
@@ -24,17 +29,19 @@ async function run(argv: string[]): Promise<Exit> {
   const asks = hasFlag(args, '--help', '--version');
   if ((asks && !subcommand) || (subcommand === 'help' && !second)) return (await import('./about.js')).about(args);
   const codex = locateCodex();
-  if (!asks && (subcommand === 'exec' || subcommand === 'e')) return (await import('./exec.js')).runExec(codex, args);
+  if (!asks && RUNS_TURNS.includes(subcommand ?? '')) return (await import('./exec.js')).runExec(codex, args);
   if (!asks && process.stdin.isTTY && process.stdout.isTTY && isInteractive(codex, args))
     return (await import('./interactive.js')).runInteractive(codex, args);
   if (!asks && subcommand === 'delete') return (await import('./delete.js')).runDelete(codex, args);
+  if (!asks && USES_DAEMON.includes(subcommand ?? ''))
+    notify("Turns that run in Codex's background server get no snapshots.");
   return passThrough(codex, rawOf(withoutOwnFlags(args)));
 }
 
 /** Only Codex knows whether a single word is one of its subcommands or a prompt. */
 function isInteractive({ program, args: prefix, env }: Codex, args: Argument[]): boolean {
   const word = subcommandOf(args);
-  if (word === undefined || word === 'resume' || word === 'fork' || !/^[a-z][a-z0-9-]*$/.test(word)) return true;
+  if (word === undefined || OPENS_TUI.includes(word) || !/^[a-z][a-z0-9-]*$/.test(word)) return true;
   return word !== 'help' && spawnSync(program, [...prefix, 'help', word], { env, stdio: 'ignore' }).status !== 0;
 }
 

@@ -1,10 +1,12 @@
 import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
 import { createInterface } from 'node:readline';
+import { stripVTControlCharacters } from 'node:util';
 import { CodexrError } from '../base/errors.js';
 import { VERSION } from '../base/version.js';
 import type { Codex } from './locate.js';
 
 const ANSWER_TIMEOUT_MS = 60_000;
+const STDERR_KEPT = 8000;
 
 interface Message {
   id?: number;
@@ -36,11 +38,14 @@ export class AppServer {
       detached: process.platform !== 'win32',
       windowsHide: true,
     });
-    this.child.stderr.on('data', (bytes: Buffer) => (this.stderr = (this.stderr + bytes.toString()).slice(0, 2000)));
+    this.child.stderr.on(
+      'data',
+      (bytes: Buffer) => (this.stderr = (this.stderr + bytes.toString()).slice(-STDERR_KEPT)),
+    );
     // A broken pipe says only that it ended; the close event says why.
     this.child.stdin.on('error', () => this.child.kill());
     this.child.on('error', error => this.fail(error.message));
-    this.child.on('close', code => this.fail(this.stderr.trim().split('\n')[0] || `it exited with code ${code}`));
+    this.child.on('close', code => this.fail(causeIn(this.stderr) ?? `it exited with code ${code}`));
     createInterface({ input: this.child.stdout }).on(
       'line',
       line => line.startsWith('{') && this.deliver(JSON.parse(line) as Message),
@@ -116,4 +121,14 @@ export class AppServer {
     });
     this.deliver(this.failure);
   }
+}
+
+/** What a process that has failed gave as the cause. Warnings come before it, and advice after it. */
+export function causeIn(output: string): string | undefined {
+  const lines = stripVTControlCharacters(output)
+    .split('\n')
+    .map(line => line.trim())
+    .filter(Boolean);
+  const serious = lines.filter(line => !/^(\S+\s+)?warn(ing)?\b/i.test(line));
+  return serious.findLast(line => /^error\b|panicked at/i.test(line)) ?? serious.at(-1);
 }

@@ -41,6 +41,11 @@ const TAKES_VALUE = new Set([
   '--cyber-access-program',
   '--output-schema',
   '--color',
+  '--base',
+  '--commit',
+  '--title',
+  '--thread',
+  '--message',
 ]);
 
 /**
@@ -63,11 +68,17 @@ export function parseArguments(argv: string[]): Argument[] {
     let value = flag ? attached || undefined : word;
     if (flag && value === undefined && !word.endsWith('=') && TAKES_VALUE.has(flag) && i + 1 < argv.length) {
       value = argv[++i];
-      while (flag === '--image' && argv[i + 1]?.startsWith('-') === false) i++;
+      while (flag === '--image' && !isNestedUnderExec(parsed) && argv[i + 1]?.startsWith('-') === false) i++;
     }
     parsed.push({ flag, value, raw: argv.slice(start, i + 1) });
   }
   return parsed;
+}
+
+/** `exec resume` and `exec fork` take one image for each flag, where the other forms take a list. */
+function isNestedUnderExec(args: Argument[]): boolean {
+  const [first = '', second = ''] = positionalsOf(args).map(({ value }) => value);
+  return ['exec', 'e'].includes(first) && ['resume', 'fork'].includes(second);
 }
 
 export const rawOf = (args: Argument[]): string[] => args.flatMap(argument => argument.raw);

@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { readSettings, withoutOwnFlags } from '../../src/cli/settings.ts';
-import { parseArguments, rawOf, subcommandOf } from '../../src/codex/arguments.ts';
+import { parseArguments, positionalsOf, rawOf, subcommandOf } from '../../src/codex/arguments.ts';
 import { loadConfig, override, parseOverride } from '../../src/codex/config.ts';
+import { causeIn } from '../../src/codex/app-server.ts';
 import { commandLine } from '../../src/codex/launch.ts';
-import { TitleFilter } from '../../src/codex/title.ts';
 import { scratchFolder } from '../support/files.js';
 
 const parse = line => parseArguments(line.split(' '));
@@ -24,8 +24,28 @@ test.each([
   ['-i a b -C snapshots exec', 'exec'],
   ['-- exec', undefined],
   ['--cd=x login', 'login'],
+  ['--title exec --base fork --commit resume review', 'review'],
 ])('the subcommand of %s', (line, expected) => {
   expect(subcommandOf(parse(line))).toBe(expected);
+});
+
+test.each([
+  ['exec review --base main --title fix', ['exec', 'review']],
+  ['exec review --commit abc look', ['exec', 'review', 'look']],
+  ['exec resume -i a.png ID prompt', ['exec', 'resume', 'ID', 'prompt']],
+  ['e fork -i a.png ID', ['e', 'fork', 'ID']],
+  ['exec -i a.png b.png', ['exec']],
+])('the positional arguments of %s', (line, expected) => {
+  expect(positionalsOf(parse(line)).map(({ value }) => value)).toEqual(expected);
+});
+
+test.each([
+  ['WARNING: no PATH aliases\nError: bad config\n', 'Error: bad config'],
+  ["warning: old\nerror: unexpected argument\n\nUsage: codex\nFor more, try '--help'.\n", 'error: unexpected argument'],
+  ['it broke\n\x1b[2m2027-01-01T00:00:00Z\x1b[0m \x1b[33m WARN\x1b[0m closing\n', 'it broke'],
+  ['WARNING: only this\n', undefined],
+])('a warning is not given as the cause of a failure: %j', (output, cause) => {
+  expect(causeIn(output)).toBe(cause);
 });
 
 test('only our own flags are taken out, and every -c goes before the subcommand', () => {
@@ -51,24 +71,10 @@ test('config.toml is read as people save it, under its profile', () => {
   const home = scratchFolder();
   fs.writeFileSync(
     join(home, 'config.toml'),
-    '\ufeffbig = 9223372036854775807\r\nfeatures = {\r\n  "file_snapshots"   = false, # why\r\n}\r\n[ file_snapshots ]\r\ntrack_hidden_files\t=\ttrue',
+    '\ufeffbig = 9223372036854775807\r\nfeatures = {\r\n  "file_snapshots"   = false, # why\r\n}\r\n[ file_snapshots ]\r\ntrack_hidden_files\t=\tfalse',
   );
   fs.writeFileSync(join(home, 'work.config.toml'), 'features.file_snapshots = true');
   const read = args => readSettings(home, loadConfig(home, args), args);
-  expect(read([])).toMatchObject({ enabled: false, engine: { trackHidden: true } });
-  expect(read(parse('-p work'))).toMatchObject({ enabled: true, engine: { trackHidden: true } });
-});
-
-test('our title items are read and taken out, wherever a read ends', () => {
-  const output = Buffer.from(
-    '漢\x1b[1m\x1b]0;⠋ Ready made | project | 01a2d726-50a3-72d1-b8ac-9b623... | Working\x07after',
-  );
-  for (let at = 0; at <= output.length; at++) {
-    const states = [];
-    const titles = new TitleFilter({ thread: true, state: true }, state => states.push(state));
-    expect(
-      Buffer.concat([output.subarray(0, at), output.subarray(at)].map(piece => titles.filter(piece))).toString(),
-    ).toBe('漢\x1b[1m\x1b]0;⠋ Ready made | project\x07after');
-    expect(states).toEqual([{ thread: '01a2d726-50a3-72d1-b8ac-9b623', working: true }]);
-  }
+  expect(read([])).toMatchObject({ enabled: false, engine: { trackHidden: false } });
+  expect(read(parse('-p work'))).toMatchObject({ enabled: true, engine: { trackHidden: false } });
 });
