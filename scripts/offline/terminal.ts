@@ -34,6 +34,8 @@ export class Terminal {
   exit: { exitCode: number; signal?: number } | undefined;
   title = '';
   cursorVisible = true;
+  /** What `enter` presses, for a keymap that submits by another key. */
+  submitKeys = '\r';
   /** Every byte that the program wrote. */
   output = '';
   private drawing = false;
@@ -78,17 +80,20 @@ export class Terminal {
 
   /** The draft in Codex's composer: '' under a placeholder, undefined where there is no composer. */
   get draft(): string | undefined {
-    const { cursorX, cursorY } = this.emulator.buffer.active;
-    const rows = this.rows.slice(0, cursorY + 1);
+    const buffer = this.emulator.buffer.active;
+    const { cursorX, cursorY } = buffer;
+    // Only the pane that has the cursor, where the Command Center or a side conversation shares the screen.
+    const all = this.rows;
+    const left = /^.*│ ?(?=[›»❯!] | {2})/.exec(all[cursorY]!.slice(0, cursorX))?.[0].length ?? 0;
+    const rows = all.slice(0, cursorY + 1).map(row => row.slice(left).replace(/ *│[^│]*$/, ''));
     const first = rows.findLastIndex(row => row !== '' && !row.startsWith('  '));
-    if (!this.cursorVisible || !/^[›!]/.test(rows[first] ?? '')) return undefined;
+    if (!this.cursorVisible || !/^[›»❯!]/.test(rows[first] ?? '')) return undefined;
     const text = rows
       .slice(first)
       .map(row => row.slice(2))
       .join('\n');
-    return (
-      (rows[first]!.startsWith('!') ? '!' : '') + (first === cursorY && cursorX === 2 && /^Ask /.test(text) ? '' : text)
-    );
+    const isPlaceholder = first === cursorY && cursorX === left + 2 && /^Ask /.test(text);
+    return (rows[first]!.startsWith('!') ? '!' : '') + (isPlaceholder ? '' : text);
   }
 
   press(keys: string): void {
@@ -104,7 +109,7 @@ export class Terminal {
     await this.until(() => this.draft === '');
     this.paste(text);
     await this.until(() => this.draft);
-    this.press('\r');
+    this.press(this.submitKeys);
   }
 
   async clear(): Promise<void> {

@@ -1,5 +1,5 @@
 import { hasFlag, rawOf, rootsOf, valuesOf, type Argument } from './arguments.js';
-import { override, parseOverride, setting, type Config } from './config.js';
+import { entriesOf, isTable, override, parseOverride, setting, type Config } from './config.js';
 import type { Codex } from './locate.js';
 import { sandboxPolicyOf, UNLOAD_AT_ONCE } from './threads.js';
 import { titleItems } from './title.js';
@@ -63,6 +63,12 @@ export function wouldChangeModel(args: Argument[], config: Config, settings: Set
   const model = valuesOf(args, '--model').at(-1) ?? overrides.model ?? setting(config.merged, 'model');
   const effort = overrides.model_reasoning_effort ?? setting(config.merged, 'model_reasoning_effort');
   return model !== settings.model || effort !== settings.reasoning_effort;
+}
+
+export function runsLocalServers({ merged }: Config): boolean {
+  return entriesOf(merged.mcp_servers).some(
+    ([, server]) => isTable(server) && server.command && server.enabled !== false,
+  );
 }
 
 /** The arguments that start Codex anew on `thread`, with the settings that it has now. */

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CodexrError } from '../base/errors.js';
 import { AppServer } from './app-server.js';
-import { override, type Table } from './config.js';
+import { entriesOf, merge, override, type Table } from './config.js';
 import type { Codex } from './locate.js';
 import { currentRollout, forksOf } from './rollout-files.js';
 import { hasOwnTurns, type Rollout } from './rollout.js';
@@ -9,6 +9,9 @@ import type { Settings } from './transcript.js';
 
 /** Otherwise a thread stays locked for a minute after the last client has left it, and cannot be archived. */
 export const UNLOAD_AT_ONCE: string[] = override('thread_unload_delay_secs', 0);
+
+// No turn ever runs in our app-server. Loading a thread there must not fire the user's hooks, or start what plugins bring.
+const NO_EXTRAS = ['hooks', 'plugins', 'apps'].flatMap(feature => ['--disable', feature]);
 
 const WRITER_PATIENCE_MS = 5000;
 const WRITER_POLL_MS = 15;
@@ -26,7 +29,7 @@ export class Threads {
   ) {}
 
   warm(): AppServer {
-    if (!this.server?.alive) this.server = new AppServer(this.codex, [...this.flags, ...UNLOAD_AT_ONCE]);
+    if (!this.server?.alive) this.server = new AppServer(this.codex, [...this.flags, ...UNLOAD_AT_ONCE, ...NO_EXTRAS]);
     return this.server;
   }
 
@@ -41,9 +44,7 @@ export class Threads {
       beforeTurnId,
       excludeTurns: true,
       threadSource: source.meta.thread_source,
-      config: JSON.parse(
-        JSON.stringify(this.profile, (_, value: unknown) => (typeof value === 'bigint' ? Number(value) : value)),
-      ) as Table,
+      config: await this.quietConfig(source.roots[0]),
       model,
       modelProvider: settings.model_provider_id,
       cwd: source.roots[0],
@@ -110,6 +111,23 @@ export class Threads {
 
   close(): void {
     this.server?.close();
+  }
+
+  /** The profile, with every MCP server switched off: the TUI runs them already. None of it is saved with the fork. */
+  private async quietConfig(cwd: string | undefined): Promise<Table> {
+    const { config } = await this.warm().call<{ config: Table }>('config/read', { cwd });
+    const servers = entriesOf(merge(config, this.profile).mcp_servers).map(([name, server]) => {
+      // This table replaces one given by -c, and an entry is not valid without its transport.
+      const transport = entriesOf(server).filter(([key, value]) => value && (key === 'command' || key === 'url'));
+      return [name, { ...Object.fromEntries(transport), enabled: false }] as const;
+    });
+    const quiet = merge(this.profile, {
+      mcp_servers: Object.fromEntries(servers),
+      features: { hooks: false, plugins: false, apps: false },
+    });
+    return JSON.parse(
+      JSON.stringify(quiet, (_, value: unknown) => (typeof value === 'bigint' ? Number(value) : value)),
+    ) as Table;
   }
 }
 

@@ -8,7 +8,7 @@ import { CodexrError } from '../base/errors.js';
 import { layoutOf } from '../base/layout.js';
 import { Display } from '../terminal/display.js';
 import { parseArguments } from './arguments.js';
-import { loadConfig } from './config.js';
+import { loadConfig, merge, type Table } from './config.js';
 import { setUpHooks, type Hooks } from './hooks.js';
 import type { Launch } from './launch.js';
 import { codexVersion, type Codex } from './locate.js';
@@ -24,25 +24,41 @@ const SIZE = { columns: 100, rows: 30 };
 
 export type Check = (name: string, probe: () => Promise<string> | string) => Promise<boolean>;
 
-/** Tries all that codexr relies on against a real Codex TUI, in a scratch home. No model is called. */
-export async function tryCodex(codex: Codex, scratch: string, check: Check): Promise<void> {
+export type Outcome = { name: string; found: string } | { name: string; error: unknown };
+
+/** Tries all that codexr relies on against a real Codex TUI, in a scratch home with `settings`. No model is called. */
+export async function tryCodex(codex: Codex, scratch: string, settings: Table): Promise<Outcome[]> {
   const provider = createServer((_, response) => response.writeHead(404).end());
   await new Promise<void>(resolve => provider.listen(0, '127.0.0.1', resolve));
-  const launch = scratchLaunch(codex, scratch, (provider.address() as AddressInfo).port);
+  const launch = scratchLaunch(codex, scratch, (provider.address() as AddressInfo).port, settings);
   const hooks = await setUpHooks(launch.codex, codexVersion(codex), layoutOf(launch.home), launch.config, []);
   const child = new TuiProcess(launch, hooks.flags, () => SIZE);
   const threads = new Threads(launch.codex, launch.home);
   try {
     const display = new Display(SIZE, () => undefined);
     const tui = new Tui(child, display);
-    const titles = new TitleFilter(titleItems(launch.config).added, title => (tui.title = title));
+    const titles = new TitleFilter(titleItems(launch.config).addedActivity, title => (tui.title = title));
     child.listen(bytes => {
       // There is no terminal to say where the cursor is.
       if (bytes.includes('\x1b[6n')) child.write(Buffer.from('\x1b[1;1R'));
       display.show(titles.filter(bytes));
     });
     child.start();
-    await runChecks(launch, tui, threads, hooks, check);
+    const outcomes: Outcome[] = [];
+    const ended = child.exited.then(async (): Promise<never> => {
+      await display.until(() => true, PATIENCE_MS);
+      const cause = display.mirror.screen.rows.filter(Boolean).slice(0, 3).join(' ');
+      throw new CodexrError('codex-failed', `Codex ended: ${cause}`);
+    });
+    await runChecks(launch, tui, threads, hooks, async (name, probe) => {
+      const outcome = await Promise.race([probe(), ended]).then(
+        found => ({ name, found }),
+        (error: unknown) => ({ name, error }),
+      );
+      outcomes.push(outcome);
+      return 'found' in outcome;
+    });
+    return outcomes;
   } finally {
     threads.close();
     await child.stop('SIGTERM');
@@ -62,7 +78,7 @@ async function runChecks({ home }: Launch, tui: Tui, threads: Threads, hooks: Ho
   const composed = await check('composer', () =>
     eventually(
       () => tui.composer && 'is recognised',
-      'is not recognised, so /rewind is unavailable; use `codexr snapshots restore`',
+      'is not recognised, so /rewind works only once Codex has refused it as unknown',
     ),
   );
   if (!composed) return;
@@ -90,7 +106,7 @@ async function runChecks({ home }: Launch, tui: Tui, threads: Threads, hooks: Ho
   });
 }
 
-function scratchLaunch(codex: Codex, scratch: string, port: number): Launch {
+function scratchLaunch(codex: Codex, scratch: string, port: number, settings: Table): Launch {
   for (const name of ['home', 'work']) fs.mkdirSync(join(scratch, name), { recursive: true, mode: 0o700 });
   const [home, cwd] = [join(scratch, 'home'), fs.realpathSync(join(scratch, 'work'))];
   const config = {
@@ -101,7 +117,7 @@ function scratchLaunch(codex: Codex, scratch: string, port: number): Launch {
     features: { plugins: false, apps: false, daemon_auto_start: false },
     projects: { [cwd]: { trust_level: 'trusted' } },
   };
-  fs.writeFileSync(join(home, 'config.toml'), stringify(config), { mode: 0o600 });
+  fs.writeFileSync(join(home, 'config.toml'), stringify(merge(settings, config)), { mode: 0o600 });
   const env = { ...codex.env, CODEX_HOME: home, TERM: 'xterm-256color' };
   return { codex: { ...codex, env }, home, args: parseArguments([`--cd=${cwd}`]), config: loadConfig(home, []) };
 }

@@ -1,9 +1,13 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Pty, type Exit, type Size } from '../terminal/pty.js';
 import { terminalSize } from '../terminal/tty.js';
 import type { Argument } from './arguments.js';
 import { commandLine, tuiFlags, type Launch } from './launch.js';
 
 const EXIT_PATIENCE_MS = 3000;
+// Codex gives each MCP server two seconds to end by itself, and the user's SessionEnd hooks their time.
+const QUIT_PATIENCE_MS = 10_000;
+const [ATTRIBUTES_QUERY, ATTRIBUTES] = ['\x1b[c', '\x1b[?1;2c'];
 
 /** The Codex TUI in its PTY. To the rest of codexr it stays the same across a restart. */
 export class TuiProcess {
@@ -62,10 +66,22 @@ export class TuiProcess {
     clearTimeout(timer);
   }
 
+  /**
+   * Waits for a Codex that has just been told to quit, with a restart to follow. Its farewell is not shown, so the
+   * query in it is answered here.
+   */
+  async quitting(): Promise<void> {
+    const { listener } = this;
+    this.replacing = true;
+    this.listener = bytes => void (bytes.includes(ATTRIBUTES_QUERY) && this.write(Buffer.from(ATTRIBUTES)));
+    await Promise.race([this.pty?.exited, sleep(QUIT_PATIENCE_MS, undefined, { ref: false })]);
+    this.listener = listener;
+  }
+
   /** `between` runs while no Codex does. */
   async restart(args: Argument[], between: () => Promise<void>): Promise<void> {
     this.replacing = true;
-    await this.stop('SIGTERM');
+    if (this.pty) await this.stop('SIGTERM');
     await between();
     [this.args, this.replacing] = [args, false];
     this.start();

@@ -3,32 +3,50 @@ import { pathToFileURL } from 'node:url';
 import { CodexrError } from '../base/errors.js';
 import type { Display } from '../terminal/display.js';
 import { PASTE_END, PASTE_START } from '../terminal/keys.js';
-import { parseArguments } from './arguments.js';
-import { backgroundCommands, readComposer, showsDialog, type Composer } from './composer.js';
-import { isRemote, restartArguments, wouldChangeModel } from './launch.js';
+import { parseArguments, type Argument } from './arguments.js';
+import { backgroundCommands, readComposer, rowsSaying, showsDialog, type Composer, type Look } from './composer.js';
+import { loadConfig, type Config } from './config.js';
+import { keysFor, readKeymap, type Keymap } from './keymap.js';
+import { isRemote, restartArguments, runsLocalServers, wouldChangeModel } from './launch.js';
 import { compareVersions } from './locate.js';
 import type { Rollout } from './rollout.js';
-import type { TitleState } from './title.js';
+import { NO_TITLE, type TitleState } from './title.js';
 import type { Prompt } from './transcript.js';
 import type { TuiProcess } from './tui-process.js';
 
 // Limits on waiting for a state, for a Codex that will never show it. None is waited out otherwise.
 const ECHO_MS = 5000;
+const ERASE_MS = 1500;
 const SWITCH_MS = 20_000;
 const INTERRUPT_TRIES = 10;
 const INTERRUPT_MS = 700;
 
 /** Operates Codex's TUI. It types only into a composer that it has just seen. */
 export class Tui {
-  title: TitleState = { thread: undefined, working: false };
+  title: TitleState = NO_TITLE;
+  keymap: Keymap;
+  /** Of a composer that we did not recognise, and that Codex has since proved to be one. */
+  look: Look | undefined;
+  /** The thread that we are opening, or opened last. */
+  opened: string | undefined;
+  /** Threads that were at work when the user turned to another. A restart would end their turns. */
+  private readonly leftWorking = new Set<string>();
 
   constructor(
     private readonly process: TuiProcess,
     private readonly display: Display,
-  ) {}
+  ) {
+    this.keymap = readKeymap(process.launch.config.merged);
+  }
 
+  /** The field for the answer to a question looks just like the composer. */
   get composer(): Composer | undefined {
-    return readComposer(this.display.mirror.screen);
+    return this.title.asking ? undefined : readComposer(this.display.mirror.screen, this.look);
+  }
+
+  /** Codex is asking something that the user has to answer. */
+  get inDialog(): boolean {
+    return this.title.asking || (!this.composer && showsDialog(this.display.mirror.screen));
   }
 
   /** Its turns run in a server that is not ours, and that a restart would not affect. */
@@ -37,18 +55,36 @@ export class Tui {
   }
 
   get backgroundCommands(): number {
-    return backgroundCommands(this.display.mirror.screen);
+    const { composer } = this;
+    return composer ? backgroundCommands(this.display.mirror.screen, composer) : 0;
   }
 
-  /** Takes out a one-line command. Ctrl-C would do, but would leave it in Codex's history. */
-  async eraseCommand({ text, vim }: Composer): Promise<void> {
+  /** `/keymap` takes effect at once, and saves to config.toml. */
+  rereadKeymap(): void {
+    this.keymap = readKeymap(this.configFor(this.process.args).merged);
+  }
+
+  /** Gives the title from before. */
+  retitle(title: TitleState): TitleState {
+    const before = this.title;
+    this.title = title;
+    if (before.thread && before.working) this.leftWorking.add(before.thread);
+    if (title.thread) this.leftWorking.delete(title.thread);
+    return before;
+  }
+
+  /** Takes out a one-line command. Ctrl-C is the last resort, since it leaves the command in Codex's history. */
+  async eraseCommand({ text, vim }: Pick<Composer, 'text' | 'vim'>): Promise<void> {
     const room = text.length + 8;
+    const isErased = (): boolean => this.composer?.text === '' || this.inDialog;
     this.type(vim === 'normal' ? 'dd' : '\x7f'.repeat(room) + '\x1b[3~'.repeat(room));
-    await this.waitFor(
-      () => this.composer?.text === '' || showsDialog(this.display.mirror.screen),
-      ECHO_MS,
-      'clear its composer',
-    );
+    if (await this.display.until(isErased, ERASE_MS)) return;
+    // The keys may be bound otherwise, or only be late. Ctrl-C on an empty draft would quit.
+    if (this.composer) {
+      this.paste('.');
+      this.type('\x03');
+    }
+    await this.waitFor(isErased, ECHO_MS, 'clear its composer');
   }
 
   paste(text: string): void {
@@ -60,7 +96,7 @@ export class Tui {
   async interrupt(): Promise<void> {
     for (let tries = 0; this.title.working; tries++) {
       if (tries === INTERRUPT_TRIES) throw new CodexrError('codex-failed', 'Codex did not stop the running turn');
-      if (this.composer) this.type('\x1b');
+      if (this.composer) this.press(this.keymap.interrupt, 'chat.interrupt_turn');
       await this.display.until(() => !this.title.working, INTERRUPT_MS);
     }
   }
@@ -76,13 +112,22 @@ export class Tui {
     const { process, display } = this;
     const { settings } = like.transcript;
     const isShown = (): boolean => this.title.thread !== undefined && thread.startsWith(this.title.thread);
-    if (!this.remote && (restart || wouldChangeModel(process.args, process.launch.config, settings))) {
-      await process.restart(parseArguments(restartArguments(process.launch, thread, settings, like.roots)), () =>
-        display.reset(),
-      );
-      this.title = { thread: undefined, working: false };
+    if (!isShown() || restart) this.opened = thread;
+    const args = parseArguments(restartArguments(process.launch, thread, settings, like.roots));
+    // `/resume` starts a thread's MCP servers while the last thread's still run, and hold their ports and locks.
+    const hasServers = runsLocalServers(this.configFor(args));
+    const restarts =
+      restart ||
+      wouldChangeModel(process.args, process.launch.config, settings) ||
+      (hasServers && !isShown() && this.leftWorking.size === 0);
+    if (restarts && !this.remote) {
+      // A signal would end Codex and leave its servers running.
+      if (hasServers && this.composer) await this.runCommand('/quit').then(() => process.quitting());
+      await process.restart(args, () => display.reset());
+      this.title = NO_TITLE;
+      this.leftWorking.clear();
     } else if (!isShown()) {
-      await this.runCommand(`/resume ${thread}`);
+      await this.resume(thread, isShown);
     }
     await this.waitFor(isShown, SWITCH_MS, 'open the conversation');
   }
@@ -92,7 +137,8 @@ export class Tui {
     await this.emptyComposer();
     if (this.composer!.vim) return;
     await this.runCommand('/vim');
-    await this.waitFor(() => this.composer?.vim !== undefined, ECHO_MS, 'return to vim mode');
+    // A narrow pane has no room to show the mode.
+    await this.display.until(() => this.composer?.vim, ERASE_MS);
   }
 
   /** Puts a prompt into the composer, unsent, in such a way that Enter would send what was sent before. */
@@ -113,7 +159,9 @@ export class Tui {
     this.paste(command);
     const squeezed = (text = ''): string => text.replace(/\s/g, '');
     await this.waitFor(() => squeezed(this.composer?.text) === squeezed(command), ECHO_MS, 'take a command');
-    this.type('\r');
+    // A bare command is picked from Codex's list, which only Enter does.
+    if (/^\/\S+$/.test(command)) this.type('\r');
+    else this.press(this.keymap.submit.length > 0 ? this.keymap.submit : this.keymap.queue, 'composer.submit');
   }
 
   /**
@@ -130,9 +178,40 @@ export class Tui {
   /** The time that the user takes over one of Codex's own dialogs does not count. */
   private async waitFor(state: () => boolean, timeoutMs: number, what: string): Promise<void> {
     while (!(await this.display.until(state, timeoutMs))) {
-      if (!showsDialog(this.display.mirror.screen))
+      if (!this.inDialog)
         throw new CodexrError('codex-failed', `Codex did not ${what}`, { hint: 'Run `codexr snapshots doctor`.' });
     }
+  }
+
+  private async resume(thread: string, isShown: () => boolean): Promise<void> {
+    const failures = (): string => rowsSaying(this.display.mirror.screen, 'Failed to resume session').join();
+    const before = failures();
+    await this.runCommand(`/resume ${thread}`);
+    await this.waitFor(() => isShown() || ![before, ''].includes(failures()), SWITCH_MS, 'open the conversation');
+    // The rows may only have moved, as the old conversation left the screen.
+    if (!(await this.display.until(isShown, ECHO_MS)))
+      throw new CodexrError(
+        'codex-failed',
+        'Codex could not open the conversation, for the reason that it gives above',
+      );
+  }
+
+  /** As the files are now. Codex, too, keeps what it has while one of them cannot be read. */
+  private configFor(args: Argument[]): Config {
+    const { home, config } = this.process.launch;
+    try {
+      return loadConfig(home, args);
+    } catch (error) {
+      if (error instanceof CodexrError) return config;
+      throw error;
+    }
+  }
+
+  private press(bindings: string[], action: string): void {
+    const keys = keysFor(bindings);
+    if (keys === undefined)
+      throw new CodexrError('config', `No key is bound to tui.keymap.${action}`, { hint: 'Bind one with /keymap.' });
+    this.type(keys);
   }
 
   private type(keys: string): void {

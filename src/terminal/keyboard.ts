@@ -15,6 +15,8 @@ export class Keyboard {
   intercept: ((key: Key) => boolean) | undefined;
   private readonly decoder = new KeyDecoder();
   private queue: Key[] = [];
+  /** Keys on their way to the program. Those of one read go in one write. */
+  private outgoing = '';
   private holds = 0;
   private taker: ((key: Key) => void) | undefined;
   private timer: NodeJS.Timeout | undefined;
@@ -36,6 +38,12 @@ export class Keyboard {
       this.taker = undefined;
       queueMicrotask(() => this.dispatch());
     };
+  }
+
+  /** Passes on a key that was held back, behind all that came before it. */
+  send(key: Key): void {
+    this.outgoing += key.bytes;
+    this.flush();
   }
 
   /** Keys wait while `task` runs. */
@@ -60,16 +68,22 @@ export class Keyboard {
   }
 
   private dispatch(): void {
-    let [at, bytes] = [0, ''];
+    let at = 0;
     let task: (() => Promise<void>) | undefined;
     while (!task && at < this.queue.length && (this.taker || this.holds === 0)) {
       const key = this.queue[at++]!;
       const route = this.taker ? this.taker(key) : this.routes.route(key, this.queue[at]);
-      if (route === 'forward') bytes += key.bytes;
+      if (route === 'forward') this.outgoing += key.bytes;
       else if (typeof route === 'function') task = route;
     }
     this.queue = this.queue.slice(at);
-    if (bytes) this.routes.forward(Buffer.from(bytes, 'latin1'));
+    this.flush();
     if (task) this.hold(task);
+  }
+
+  private flush(): void {
+    const bytes = Buffer.from(this.outgoing, 'latin1');
+    this.outgoing = '';
+    if (bytes.length > 0) this.routes.forward(bytes);
   }
 }

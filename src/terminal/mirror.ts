@@ -9,11 +9,23 @@ const [CURSOR_VISIBLE, ALTERNATE_SCREEN, BRACKETED_PASTE, SYNCHRONIZED] = [25, 1
 // Mouse, focus and paste reports, and whatever else would confuse the shell if a dying program left it on.
 const MODES_TO_RESET = [SYNCHRONIZED, 1, 1000, 1002, 1003, 1004, 1006, 1007, 1015, BRACKETED_PASTE, 2031, 9001];
 
+// The cursor shapes that are a vertical bar.
+const BAR_SHAPES = [5, 6];
+
+export interface Cell {
+  /** A space if blank, and empty in the second column of a wide character. */
+  char: string;
+  bold: boolean;
+  dim: boolean;
+  italic: boolean;
+  inverse: boolean;
+}
+
 export interface Screen {
   rows: string[];
-  cursor: { x: number; y: number; visible: boolean };
-  /** A row from a column on. `solid` blanks dim cells, which is how placeholders are drawn. */
-  text(y: number, from: number, solid?: boolean): string;
+  /** `bar` tells when the program gave the cursor the shape of a bar. */
+  cursor: { x: number; y: number; visible: boolean; bar: 'now' | 'earlier' | 'never' };
+  cells(y: number): Cell[];
 }
 
 /** A model of what the program has drawn. It answers no query: that is for the real terminal alone. */
@@ -22,6 +34,7 @@ export class Mirror {
   private readonly modes = new Set([CURSOR_VISIBLE]);
   /** Kitty keyboard modes pushed on the main and on the alternate screen. */
   private readonly keyboardDepth = [0, 0];
+  private bar: Screen['cursor']['bar'] = 'never';
   private unparsed = 0;
   private cached: Screen | undefined;
 
@@ -35,6 +48,11 @@ export class Mirror {
     this.observe('?', 'l', modes => modes.forEach(mode => this.modes.delete(mode)));
     this.observe('>', 'u', () => this.pushKeyboard(1));
     this.observe('<', 'u', ([count]) => this.pushKeyboard(-(count || 1)));
+    this.terminal.parser.registerCsiHandler({ intermediates: ' ', final: 'q' }, ([shape]) => {
+      if (BAR_SHAPES.includes(Number(shape))) this.bar = 'now';
+      else if (this.bar === 'now') this.bar = 'earlier';
+      return false;
+    });
   }
 
   /** All output is parsed, and it ends between two frames. */
@@ -52,6 +70,7 @@ export class Mirror {
 
   get screen(): Screen {
     const buffer = this.terminal.buffer.active;
+    const cells: Cell[][] = [];
     return (this.cached ??= {
       rows: Array.from(
         { length: this.terminal.rows },
@@ -61,9 +80,8 @@ export class Mirror {
             ?.translateToString()
             .trimEnd() ?? '',
       ),
-      cursor: { x: buffer.cursorX, y: buffer.cursorY, visible: this.modes.has(CURSOR_VISIBLE) },
-      text: (y, from, solid) =>
-        this.cells(y, cell => (solid && cell.isDim() ? ' ' : cell.getChars() || ' '), from).trimEnd(),
+      cursor: { x: buffer.cursorX, y: buffer.cursorY, visible: this.modes.has(CURSOR_VISIBLE), bar: this.bar },
+      cells: y => (cells[y] ??= this.readRow(y)),
     });
   }
 
@@ -84,12 +102,13 @@ export class Mirror {
   /** The bytes that draw a row as it stands. */
   paintRow(y: number): string {
     let current = '';
-    const painted = this.cells(y, cell => {
+    const painted = this.mapCells(y, cell => {
+      if (cell.getWidth() === 0) return '';
       const style = styleOf(cell);
       const change = style === current ? '' : `\x1b[0${style}m`;
       current = style;
       return change + (cell.getChars() || ' ');
-    });
+    }).join('');
     return `${current ? painted : painted.trimEnd()}\x1b[0m`;
   }
 
@@ -106,13 +125,22 @@ export class Mirror {
     return reset && `${reset}\x1b[>4m\x1b[0m\x1b[0 q${this.modes.has(BRACKETED_PASTE) ? below : ''}`;
   }
 
-  private cells(y: number, draw: (cell: Xterm.IBufferCell) => string, from = 0): string {
+  private readRow(y: number): Cell[] {
+    return this.mapCells(y, cell => ({
+      char: cell.getWidth() > 0 ? cell.getChars() || ' ' : '',
+      bold: cell.isBold() !== 0,
+      dim: cell.isDim() !== 0,
+      italic: cell.isItalic() !== 0,
+      inverse: cell.isInverse() !== 0,
+    }));
+  }
+
+  private mapCells<T>(y: number, read: (cell: Xterm.IBufferCell) => T): T[] {
     const buffer = this.terminal.buffer.active;
     const [line, cell] = [buffer.getLine(buffer.baseY + y), buffer.getNullCell()];
-    let text = '';
-    for (let x = from; x < this.terminal.cols && line?.getCell(x, cell); x++)
-      if (cell.getWidth() > 0) text += draw(cell);
-    return text;
+    const results: T[] = [];
+    for (let x = 0; x < this.terminal.cols && line?.getCell(x, cell); x++) results.push(read(cell));
+    return results;
   }
 
   private pushKeyboard(count: number): void {

@@ -51,7 +51,8 @@ test("the TUI's last words and exit code come through", async () => {
   const { world, tui } = await start();
   await world.turn(tui, 'hello');
   await quit(tui);
-  expect([tui.exit.exitCode, tui.text]).toEqual([0, expect.stringContaining('codex resume')]);
+  expect([tui.exit.exitCode, tui.text]).toEqual([0, expect.stringMatching(/ codexr resume [0-9a-f-]{36}/)]);
+  expect(tui.text).not.toContain('codex resume');
   for (let i = 0; i < 10; i++) {
     // The shell stays, so that the test's own PTY cannot lose the end of the output.
     await world

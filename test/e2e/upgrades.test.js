@@ -1,7 +1,8 @@
 import { resolve } from 'node:path';
+import { stringify } from 'smol-toml';
 import { expect, test } from 'vitest';
-import { codexBin, codexrBin } from '../../scripts/offline/codex-home.ts';
-import { createWorld, ENTER, jsonLines, rewind } from '../support/world.js';
+import { codexBin } from '../../scripts/offline/codex-home.ts';
+import { answer, createWorld, DOWN, ENTER, jsonLines, redo, rewind } from '../support/world.js';
 
 async function altered(alteration, env) {
   const { world, files } = await createWorld();
@@ -29,9 +30,40 @@ test('doctor passes on the real Codex, calls no model, and leaves no conversatio
   const { code, stdout } = await world.run(['snapshots', 'doctor']);
   expect([code, stdout.match(/^ok +\w+/gm).map(line => line.split(/ +/)[1])]).toEqual([
     0,
-    ['codexr', 'config', 'store', 'watches', 'codex', 'title', 'composer', 'fork', 'hooks'],
+    ['codexr', 'config', 'store', 'watches', 'codex', 'title', 'composer', 'fork', 'hooks', 'settings'],
   ]);
   expect([world.model.requests, world.rollouts()]).toEqual([[], []]);
+});
+
+test.each([
+  ['features.hooks', { features: { hooks: false } }],
+  ['tui.keymap.composer.submit', { tui: { keymap: { composer: { submit: 'no-such-key' } } } }],
+])("doctor names %s, where that is the user's setting that gets in the way", async (name, config) => {
+  const { world, files } = await createWorld({ config: { model_reasoning_effort: 'ultra', tui: { status_line: [] } } });
+  files.write({ '.codex/config.toml': stringify(config) });
+  const { code, stdout } = await world.run(['snapshots', 'doctor', '--json']);
+  expect([code, jsonLines(stdout).filter(({ ok }) => !ok)]).toEqual([
+    1,
+    [
+      {
+        check: 'settings',
+        ok: false,
+        detail: expect.stringContaining(`${name} in ${files.path('.codex/config.toml')}`),
+      },
+    ],
+  ]);
+});
+
+test("doctor starts none of the user's servers or hooks", async () => {
+  const { world, files } = await createWorld();
+  const hook = [{ hooks: [{ type: 'command', command: `touch '${files.path('hook')}'` }] }];
+  world.configure({
+    notify: ['touch', files.path('notified')],
+    hooks: { SessionEnd: hook },
+    mcp_servers: { own: { command: 'touch', args: [files.path('server')] } },
+    tui: { keymap: { composer: { submit: 'f9' } } },
+  });
+  expect([await failedChecks(world), files.state()]).toEqual([[], {}]);
 });
 
 test('a newer Codex that behaves is asked for its hook hashes, and everything works', async () => {
@@ -89,19 +121,38 @@ test('without forking it says so and changes nothing, and the files can still go
   expect(await failedChecks(world)).toEqual(['fork']);
 });
 
-test('with a composer that it does not know, it types nothing, says so, and still takes snapshots', async () => {
+test("a composer that it does not know gets snapshots, and is learnt from Codex's refusal of /rewind", async () => {
   const { world, files } = await altered('composer');
-  const tui = world.open(codexrBin, []);
-  await tui.until(() => tui.title && tui.text.includes('» Ask'));
-  tui.paste('run rm a');
-  await tui.see('» run rm a');
-  tui.press(ENTER);
-  await tui.see('Done.');
-  tui.paste('/rewind 1');
-  tui.press(ENTER);
-  await tui.see(/does not recognise this screen.*» \/rewind 1/);
-  const [{ id }] = jsonLines((await world.run(['snapshots', 'list', '--json'])).stdout);
-  await world.run(['snapshots', 'restore', id, '--yes']);
-  expect(files.read('a')).toBe('0');
+  const tui = await world.launch();
+  await world.turn(tui, 'run echo 1 > a');
+  files.write({ b: 'by hand' });
+  await world.turn(tui, '!rm b');
+  await rewind(tui);
+  expect([files.read('b'), tui.draft]).toEqual(['by hand', '!rm b']);
+  await redo(tui);
+  expect(files.read('b')).toBeUndefined();
   expect(await failedChecks(world)).toEqual(['composer']);
+});
+
+test('a key to submit that no readable config names is learnt in the same way', async () => {
+  const { world, files } = await altered('keymap');
+  const tui = await world.launch();
+  tui.submitKeys = '\x1b[20~';
+  await world.turn(tui, 'run rm a');
+  await rewind(tui);
+  expect([files.read('a'), tui.draft]).toEqual(['0', 'run rm a']);
+});
+
+test('where Codex has a command of the same name as ours, the user says which is meant', async () => {
+  const { world, files } = await altered('command');
+  const tui = await world.launch();
+  await world.turn(tui, 'run rm a');
+  await rewind(tui);
+  await tui.clear();
+  await answer(tui, '/redo', ['Codex has a /redo too'], DOWN + ENTER);
+  await tui.until(() => tui.draft === '' && !tui.text.includes('Which is meant'));
+  expect(files.read('a')).toBe('0');
+  await answer(tui, '/redo', ['Codex has a /redo too']);
+  await tui.see('Redone');
+  expect(files.read('a')).toBeUndefined();
 });

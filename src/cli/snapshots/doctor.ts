@@ -1,7 +1,7 @@
 import { homedir, release } from 'node:os';
 import { join } from 'node:path';
 import type { Argument } from '../../codex/arguments.js';
-import { codexHome, loadConfig } from '../../codex/config.js';
+import { codexHome, loadConfig, type Config } from '../../codex/config.js';
 import { hooksSwitchedOff } from '../../codex/hooks.js';
 import {
   codexVersion,
@@ -11,7 +11,8 @@ import {
   requireSupported,
   type Codex,
 } from '../../codex/locate.js';
-import { tryCodex, type Check } from '../../codex/trial.js';
+import { diagnose } from '../../codex/diagnosis.js';
+import type { Check } from '../../codex/trial.js';
 import { explain } from '../../base/errors.js';
 import { layoutOf } from '../../base/layout.js';
 import { VERSION } from '../../base/version.js';
@@ -46,8 +47,9 @@ export async function doctor(out: Output, flags: Argument[]): Promise<number> {
     () =>
       `${VERSION} on Node ${process.versions.node}, ${process.platform} ${release()} ${process.arch}, shell ${process.env.SHELL ?? 'unknown'}, terminal ${process.env.TERM ?? 'unknown'}`,
   );
+  let config: Config | undefined;
   await check('config', () => {
-    const config = loadConfig(home, flags);
+    config = loadConfig(home, flags);
     const { enabled, engine } = readSettings(home, config, flags);
     return `snapshots ${enabled ? 'on' : 'off'}, hidden files ${engine.trackHidden ? 'tracked' : 'left out'}, hooks ${hooksSwitchedOff(config, flags) ? 'switched off' : 'on'}`;
   });
@@ -58,6 +60,10 @@ export async function doctor(out: Output, flags: Argument[]): Promise<number> {
     requireSupported(codex, version);
     return `${version ?? 'unknown version'} at ${codex.path} (tested: ${OLDEST_CODEX} and ${NEWEST_TESTED_CODEX})`;
   });
-  if (usable) await tryCodex(codex!, join(layoutOf(home).root, `doctor-${process.pid}`), check);
+  const scratch = join(layoutOf(home).root, `doctor-${process.pid}`);
+  // Where the user's config cannot be read, Codex is still tried, with none.
+  const outcomes = usable ? await diagnose(codex!, scratch, config ?? loadConfig(scratch, [])) : [];
+  for (const outcome of outcomes)
+    await check(outcome.name, () => ('found' in outcome ? outcome.found : Promise.reject(outcome.error as Error)));
   return healthy ? 0 : 1;
 }

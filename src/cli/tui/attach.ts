@@ -1,3 +1,4 @@
+import { FarewellFilter } from '../../codex/farewell.js';
 import { appServerFlags } from '../../codex/launch.js';
 import { hooksMayBeSilenced } from '../../codex/managed-hooks.js';
 import { Threads } from '../../codex/threads.js';
@@ -14,7 +15,6 @@ import { Typing } from '../../engine/typing.js';
 import { describeRecovery } from '../../session/wording.js';
 import { Display } from '../../terminal/display.js';
 import { Keyboard } from '../../terminal/keyboard.js';
-import type { Key } from '../../terminal/keys.js';
 import type { Exit } from '../../terminal/pty.js';
 import { leaveRawMode, suspend, terminalSize } from '../../terminal/tty.js';
 import type { EngineEvents } from '../../engine/engine.js';
@@ -43,8 +43,13 @@ export async function attach(prepared: Prepared, child: TuiProcess, prompt?: str
     route: (key, next) => (barrier.takes(key) ? 'drop' : router.route(key, next)),
     failed: warn,
   });
-  const ui = new ScreenUi(display, keyboard, size => child.resize(size));
   const tui = new Tui(child, display);
+  const ui = new ScreenUi(
+    display,
+    keyboard,
+    size => child.resize(size),
+    () => tui.composer,
+  );
 
   const events: EngineEvents = {
     progress: (...args) => barrier.progress(...args),
@@ -65,7 +70,6 @@ export async function attach(prepared: Prepared, child: TuiProcess, prompt?: str
   const barrier: Barrier = new Barrier(session, keyboard, hooks, hooksMayBeSilenced(launch.home, launch.config));
   const lifecycle = new Lifecycle(session, prepared, barrier);
 
-  const send = (key: Key): void => forward(Buffer.from(key.bytes, 'latin1'));
   const suspension = new Suspension(
     bytes => display.show(bytes),
     () => child.whileStopped(suspend),
@@ -75,14 +79,14 @@ export async function attach(prepared: Prepared, child: TuiProcess, prompt?: str
     keyboard,
     barrier,
     lifecycle,
-    send,
-    suspend: key => suspension.run(() => send(key)),
+    suspend: key => suspension.run(() => keyboard.send(key)),
   });
 
-  const titles = new TitleFilter(titleItems(launch.config).added, title => lifecycle.titleChanged(title));
-  child.listen(bytes => suspension.output(titles.filter(bytes)));
+  const titles = new TitleFilter(titleItems(launch.config).addedActivity, title => lifecycle.titleChanged(title));
+  const farewell = new FarewellFilter();
+  child.listen(bytes => suspension.output(farewell.filter(titles.filter(bytes))));
   child.resize(terminalSize());
-  display.onFrame(() => lifecycle.frameDrawn());
+  display.onFrame(() => lifecycle.frameDrawn(display.mirror.screen));
   process.stdin.on('data', (bytes: Buffer) => keyboard.receive(bytes));
   process.stdout.on('resize', () => ui.resized());
   const onTerminalError = (error: Error): void =>

@@ -1,4 +1,5 @@
-import { readComposer, type Composer } from '../../codex/composer.js';
+import { lookAround, type Composer } from '../../codex/composer.js';
+import type { Tui } from '../../codex/tui.js';
 import type { Display } from '../../terminal/display.js';
 import { PASTE_END, PASTE_START, type Key } from '../../terminal/keys.js';
 
@@ -13,12 +14,16 @@ const squeeze = (text: string): string => text.replace(/[\s\p{Cc}]/gu, '');
 
 /** Enter can come before Codex has drawn the keys ahead of it. This knows what those should look like. */
 export class Echo {
+  lastKey: Key | undefined;
   /** The bytes of text typed or pasted since the last key of another kind. */
   private run = '';
   private beganInComposer = false;
   private last: { time: number; before: string | undefined } | undefined;
 
-  constructor(private readonly display: Display) {}
+  constructor(
+    private readonly display: Display,
+    private readonly tui: Tui,
+  ) {}
 
   /** The text typed so far went into a composer, so an Enter is meant for that, whatever the screen shows now. */
   get inComposer(): boolean {
@@ -29,14 +34,14 @@ export class Echo {
     return Buffer.from(this.run, 'latin1').toString();
   }
 
-  sent({ name, bytes, text }: Key): void {
-    if (name === 'report' || name === 'passive') return;
+  sent(key: Key): void {
+    const { name, bytes, text } = (this.lastKey = key);
     const typed =
       name === 'paste'
         ? bytes.replace(PASTE_START, '').replace(PASTE_END, '')
         : Buffer.from(text ?? '').toString('latin1');
     const isText = name === 'text' || name === 'paste';
-    const composer = isText && this.run ? undefined : readComposer(this.display.mirror.screen);
+    const composer = isText && this.run ? undefined : this.tui.composer;
     if (!this.run) this.beganInComposer = composer !== undefined;
     this.run = isText ? (this.run + typed).slice(-LONGEST_RUN) : '';
     this.last = { time: Date.now(), before: composer?.text };
@@ -47,11 +52,12 @@ export class Echo {
     const { display, last } = this;
     const typed = squeeze(this.typed);
     const tail = typed.slice(-TAIL_LENGTH);
-    const limit = /^[/!]/.test(typed) ? COMMAND_MS : typed ? TEXT_MS : EDIT_MS;
+    const plainLimit = typed ? TEXT_MS : EDIT_MS;
+    const limit = /^[/!]/.test(typed) ? COMMAND_MS : plainLimit;
     const isShown = (): boolean => {
-      const composer = readComposer(display.mirror.screen);
+      const { composer } = this.tui;
       // A menu takes keys without echoing them in a composer.
-      if (!composer) return limit !== COMMAND_MS && !this.inComposer;
+      if (!composer) return limit === COMMAND_MS ? !!lookAround(display.mirror.screen, this.typed) : !this.inComposer;
       return tail
         ? squeeze(composer.text).includes(tail) || /\[(Pasted Content|Image #)/.test(composer.text)
         : composer.text !== last?.before;
@@ -59,6 +65,6 @@ export class Echo {
     if (last && Date.now() < last.time + limit) await display.until(isShown, last.time + limit - Date.now());
     await display.until(() => true, TEXT_MS);
     [this.run, this.last] = ['', undefined];
-    return readComposer(display.mirror.screen);
+    return this.tui.composer;
   }
 }

@@ -1,7 +1,9 @@
 import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { highlightedCommand, showsLockedThread } from '../../codex/composer.js';
 import type { TitleState } from '../../codex/title.js';
 import type { Session } from '../../session/session.js';
+import type { Screen } from '../../terminal/mirror.js';
 import { launchWarnings, type Prepared } from '../prepare.js';
 import type { Barrier } from './barrier.js';
 import { commandIn, completionsOf } from './commands.js';
@@ -10,9 +12,16 @@ import type { ScreenUi } from './screen-ui.js';
 // Nothing announces a new rollout, so after a key that may have made one it is looked for, ever more slowly.
 const LOOK_AFTER_MS = [10, 20, 40, 80, 150, 300, 600, 1200, 2400];
 const TITLE_PATIENCE_MS = 3000;
+const LOCKED_NOTE =
+  'If you have just quit plain codex, its background server keeps the conversation for a minute. Press r after that. codexr cannot use that server, whose turns would get no snapshots.';
 
 /** Keeps the follower and the engine in step with what Codex shows, from its start to its end. */
 export class Lifecycle {
+  /** Those that Codex's pop-up list has shown. */
+  readonly codexCommands = new Set<string>();
+  /** Called once the follower has a thread that the user opened, at launch or later, and no command of ours did. */
+  openedByUser: (() => void) | undefined;
+  private locked = false;
   private engine: 'idle' | 'warming' | 'warm' = 'idle';
   private fallback: NodeJS.Timeout | undefined;
   private looks = 0;
@@ -24,22 +33,23 @@ export class Lifecycle {
     private readonly barrier: Barrier,
   ) {}
 
-  get hasSeenComposer(): boolean {
-    return this.fallback !== undefined;
-  }
-
   titleChanged(title: TitleState): void {
-    const before = this.session.tui.title;
-    this.session.tui.title = title;
+    const before = this.session.tui.retitle(title);
+    if (title.asking && !before.asking) this.barrier.approvalAsked();
     if (title.thread !== before.thread) this.run(this.switched(title.thread));
     else if (title.working && !before.working) this.submitted(true);
     else if (before.working && !title.working) this.run(this.turnOver(title.thread));
   }
 
-  frameDrawn(): void {
-    const { follower, recorder, threads, tui } = this.session;
+  frameDrawn(screen: Screen): void {
+    const { follower, recorder, threads, tui, ui } = this.session;
     const { composer } = tui;
+    const wasLocked = this.locked;
+    this.locked = !composer && !tui.title.asking && showsLockedThread(screen);
+    if (this.locked && !wasLocked) ui.say(LOCKED_NOTE, 'warning');
     if (!composer) return;
+    const listed = composer.text.startsWith('/') ? highlightedCommand(screen, composer) : undefined;
+    if (listed) this.codexCommands.add(listed);
     // The engine starts even under a Codex whose title never names a thread.
     this.fallback ??= setTimeout(() => this.run(this.start()), TITLE_PATIENCE_MS).unref();
     const wasTyping = this.typingCommand;
@@ -67,13 +77,16 @@ export class Lifecycle {
   }
 
   private async switched(thread: string | undefined): Promise<void> {
-    const { engine, follower } = this.session;
+    const { engine, follower, tui } = this.session;
     // After /delete Codex moves on to another screen.
     if (follower.current && !fs.existsSync(follower.current.path) && this.prepared.active)
       this.run(engine.freeDeleted());
     if (!thread) return;
+    const byUser = !tui.opened?.startsWith(thread);
+    tui.opened = undefined;
     await follower.show(thread);
     await this.start();
+    if (byUser) this.openedByUser?.();
   }
 
   /** The first capture waits until Codex has started, so as not to slow that down. */

@@ -1,4 +1,4 @@
-import { readComposer } from '../../codex/composer.js';
+import type { Composer } from '../../codex/composer.js';
 import { explain } from '../../base/errors.js';
 import type { Ui } from '../../session/ui.js';
 import { createSerial } from '../../base/serial.js';
@@ -37,6 +37,7 @@ export class ScreenUi implements Ui {
     private readonly display: Display,
     private readonly keyboard: Keyboard,
     private readonly resizeCodex: (size: Size) => void,
+    private readonly composer: () => Composer | undefined,
   ) {
     display.setOverlay((screen, size) => this.overlay(screen, size));
   }
@@ -62,7 +63,7 @@ export class ScreenUi implements Ui {
   }
 
   say(message: string, tone?: Tone): void {
-    this.notes.add(message, tone, Boolean(readComposer(this.display.mirror.screen)?.text));
+    this.notes.add(message, tone, Boolean(this.composer()?.text));
     this.display.refreshOverlay();
   }
 
@@ -115,7 +116,7 @@ export class ScreenUi implements Ui {
       await display.until(() => true, FRAME_PATIENCE_MS);
       if (this.closed) return undefined;
       const { screen } = display.mirror;
-      const transcriptRows = screen.rows.slice(0, readComposer(screen)?.top).findLastIndex(Boolean) + 1;
+      const transcriptRows = screen.rows.slice(0, this.composer()?.top).findLastIndex(Boolean) + 1;
       display.coverUp();
       return new Promise<Result | undefined>(resolve => {
         let open = true;
@@ -145,7 +146,7 @@ export class ScreenUi implements Ui {
     // Above Codex's first row there may be shell history, which could not be drawn again.
     const first = this.display.mirror.alternate ? 0 : Math.max(0, screen.rows.findIndex(Boolean));
     if (this.status?.rows) return placeStatus(screen, first, statusLines(this.status.rows, columns));
-    const composer = readComposer(screen);
+    const composer = this.composer();
     const names = composer && !composer.side ? completionsOf(composer.text) : [];
     if (names.length === 0 || !this.notes.canWait)
       return this.notes.place({ rows: screen.rows, columns, first, composer });
