@@ -31,7 +31,7 @@ test.each([
 
 const [began, over, slow, waived] = ['hold-began', 'hold-ended', 'slow', 'waived'].map(type => ({ type }));
 const progress = (task, done = 0, total = 0) => ({ type: 'progress', task, done, total });
-const bulk = progress('Saving large files', 1, 2);
+const bulk = progress('Saving large files (MB)', 1, 2);
 const [escape, skip] = ['cancel', 'skip'].map(key => ({ type: 'pressed', key }));
 const turnOver = unheard => ({ type: 'turn-over', unheard });
 

@@ -49,7 +49,7 @@ export function decide(state: BarrierState, event: BarrierEvent): [BarrierState,
       return [{ ...state, shown: 'waiting' }, [{ type: 'say', text: `${WAITING} (esc to cancel).` }]];
     case 'progress': {
       if (holds === 0) return [state, []];
-      const isBulk = event.task === BULK_TASK;
+      const isBulk = event.task.startsWith(BULK_TASK);
       const keys = isBulk ? 'esc to cancel, ctrl-s to go on without the large files' : 'esc to cancel';
       const progress = event.done + event.total > 0 ? formatProgress(event.task, event.done, event.total) : event.task;
       return [
