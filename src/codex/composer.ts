@@ -78,6 +78,10 @@ export function showsDialog(screen: Screen): boolean {
   return /\b(enter|esc)\b/i.test(keys) || (!screen.cursor.visible && HINT.test(screen.rows[y]!));
 }
 
+/** What the composer's pane shows, without the panes beside it. */
+export const rowsOfPane = (screen: Screen, composer: Composer): string[] =>
+  screen.rows.map((_, y) => textOf(screen, y, composer));
+
 /** The command that Enter would run from Codex's own pop-up list. */
 export function highlightedCommand(screen: Screen, composer: Composer): string | undefined {
   return rowsAbove(screen, composer, POPUP_ROWS)

@@ -5,7 +5,7 @@ import type { Display } from '../terminal/display.js';
 import { PASTE_END, PASTE_START } from '../terminal/keys.js';
 import { parseArguments, type Argument } from './arguments.js';
 import { backgroundCommands, readComposer, rowsSaying, showsDialog, type Composer, type Look } from './composer.js';
-import { loadConfig, type Config } from './config.js';
+import { loadConfig, setting, type Config } from './config.js';
 import { keysFor, readKeymap, type Keymap } from './keymap.js';
 import { isRemote, restartArguments, runsLocalServers, wouldChangeModel } from './launch.js';
 import { compareVersions } from './locate.js';
@@ -47,6 +47,12 @@ export class Tui {
   /** Codex is asking something that the user has to answer. */
   get inDialog(): boolean {
     return this.title.asking || (!this.composer && showsDialog(this.display.mirror.screen));
+  }
+
+  /** Codex takes an Enter amid fast text for a pasted newline. */
+  get detectsPastes(): boolean {
+    const { merged } = this.process.launch.config;
+    return (setting(merged, 'tui', 'disable_paste_burst') ?? merged.disable_paste_burst) !== true;
   }
 
   /** Its turns run in a server that is not ours, and that a restart would not affect. */
@@ -112,7 +118,6 @@ export class Tui {
     const { process, display } = this;
     const { settings } = like.transcript;
     const isShown = (): boolean => this.title.thread !== undefined && thread.startsWith(this.title.thread);
-    if (!isShown() || restart) this.opened = thread;
     const args = parseArguments(restartArguments(process.launch, thread, settings, like.roots));
     // `/resume` starts a thread's MCP servers while the last thread's still run, and hold their ports and locks.
     const hasServers = runsLocalServers(this.configFor(args));
@@ -120,6 +125,7 @@ export class Tui {
       restart ||
       wouldChangeModel(process.args, process.launch.config, settings) ||
       (hasServers && !isShown() && this.leftWorking.size === 0);
+    if (restarts || !isShown()) this.opened = thread;
     if (restarts && !this.remote) {
       // A signal would end Codex and leave its servers running.
       if (hasServers && this.composer) await this.runCommand('/quit').then(() => process.quitting());

@@ -6,11 +6,19 @@ import { paint, type Line } from './text.js';
 const [BEGIN_FRAME, END_FRAME] = ['\x1b[?2026h', '\x1b[?2026l'];
 const moveTo = (y: number, x = 0): string => `\x1b[${y + 1};${x + 1}H`;
 // With wrapping off, a character that is wider than we think cannot spill into the next row.
-const drawRows = (rows: [y: number, painted: string][]): string =>
-  `\x1b[?7l${rows.map(([y, painted]) => `${moveTo(y)}\x1b[0m\x1b[2K${painted}`).join('')}\x1b[?7h`;
+function drawRows(rows: [y: number, painted: string][], within?: Columns): string {
+  const clear = within ? `\x1b[${within.right - within.left}X` : '\x1b[2K';
+  return `\x1b[?7l${rows.map(([y, painted]) => `${moveTo(y, within?.left)}\x1b[0m${clear}${painted}`).join('')}\x1b[?7h`;
+}
 
 /** Lines laid over the program's screen while it goes on running. It is asked again after each frame. */
-export type Overlay = (screen: Screen, size: Size) => { y: number; lines: Line[] } | undefined;
+export type Overlay = (screen: Screen, size: Size) => { y: number; lines: Line[]; within?: Columns } | undefined;
+
+/** The part of a row from `left` up to `right`. */
+interface Columns {
+  left: number;
+  right: number;
+}
 
 interface Cover {
   backdrop: string[];
@@ -87,13 +95,14 @@ export class Display {
   refreshOverlay(): void {
     if (this.cover || !this.mirror.settled) return;
     const { size } = this.mirror;
-    const { y: top = 0, lines = [] } = this.overlay?.(this.mirror.screen, size) ?? {};
+    const { y: top = 0, lines = [], within } = this.overlay?.(this.mirror.screen, size) ?? {};
+    const width = within ? within.right - within.left : size.columns;
     const rows = lines
       .slice(0, size.rows - top)
-      .map((line, i): [number, string] => [top + i, paint(clip(line, size.columns))]);
+      .map((line, i): [number, string] => [top + i, paint(clip(line, width))]);
     if (rows.length === 0 && !this.erase && !this.frameOpen) return;
     const { x, y } = this.mirror.screen.cursor;
-    this.out(BEGIN_FRAME + this.erase + drawRows(rows) + moveTo(y, x) + END_FRAME);
+    this.out(BEGIN_FRAME + this.erase + drawRows(rows, within) + moveTo(y, x) + END_FRAME);
     this.erase = rows.length > 0 ? drawRows(rows.map(([row]) => [row, this.mirror.paintRow(row)])) + moveTo(y, x) : '';
     this.frameOpen = false;
   }

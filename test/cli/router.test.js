@@ -80,3 +80,13 @@ test("a chord waits whole for its snapshot, and Codex's other chords arrive in o
   press('\x1b[D\x18a\x18\x13');
   await expect.poll(() => events.join('')).toBe('\x1b[D\x18asnapshot\x18\x13');
 });
+
+test.each([
+  [{}, '!rm a\rb'],
+  [{ tui: { disable_paste_burst: true } }, '!rm asnapshot\rb'],
+])('an Enter amid fast text is held only where Codex would submit on it: %j', async (config, expected) => {
+  const { events, draw, press } = wired({ config });
+  await draw(`${COMPOSER}!rm a`);
+  press('!rm a\rb');
+  await expect.poll(() => events.join('')).toBe(expected);
+});

@@ -71,7 +71,8 @@ export class Router {
     const accepts = key.name === 'enter' || key.name === 'tab';
     // With text right behind it, it is part of a paste that the terminal did not bracket. Codex tells
     // those by their timing, but for commands.
-    const pasted = accepts && next?.name === 'text' && !this.echo.typed.startsWith('/') && !tui.title.asking;
+    const amidText = accepts && next?.name === 'text' && !this.echo.typed.startsWith('/');
+    const pasted = amidText && tui.detectsPastes && !tui.title.asking;
     if ((bound || accepts) && !pasted) return () => this.submit(key, bound);
     // A keymap from a layer that we cannot read may have made this the key to submit.
     if (['other', 'ctrl-s'].includes(key.name) && !this.editing && commandIn(this.echo.typed) && !tui.title.working)

@@ -1,4 +1,4 @@
-import type { Composer } from '../../codex/composer.js';
+import { rowsOfPane, type Composer } from '../../codex/composer.js';
 import { explain } from '../../base/errors.js';
 import type { Ui } from '../../session/ui.js';
 import { createSerial } from '../../base/serial.js';
@@ -148,12 +148,20 @@ export class ScreenUi implements Ui {
     if (this.status?.rows) return placeStatus(screen, first, statusLines(this.status.rows, columns));
     const composer = this.composer();
     const names = composer && !composer.side ? completionsOf(composer.text) : [];
-    if (names.length === 0 || !this.notes.canWait)
-      return this.notes.place({ rows: screen.rows, columns, first, composer });
+    const rows = composer ? rowsOfPane(screen, composer) : screen.rows;
+    if (names.length === 0 || !this.notes.canWait) {
+      const placed = this.notes.place({
+        rows,
+        columns: composer ? composer.right - composer.left : columns,
+        first,
+        composer,
+      });
+      return placed && { ...placed, within: composer };
+    }
     const lines = names.map((name): Line => ['  ', [name.padEnd(9), 'accent'], [` ${COMMANDS[name]}`, 'dim']]);
     // Codex's own list lies above the composer, and leaves the footer free.
-    const below = screen.rows.findIndex((row, y) => y > composer!.bottom && row !== '');
-    return { y: below < 0 ? composer!.bottom + 1 : below, lines };
+    const below = rows.findIndex((row, y) => y > composer!.bottom && row !== '');
+    return { y: below < 0 ? composer!.bottom + 1 : below, lines, within: composer };
   }
 }
 
