@@ -9,6 +9,7 @@ import {
   answer,
   createWorld,
   ENTER,
+  ESCAPE,
   heldStep,
   jsonLines,
   quit,
@@ -53,6 +54,21 @@ async function openCommandCenter(tui) {
   await tui.see('focus Command Center');
 }
 
+async function bindF9(tui) {
+  await tui.enter('/keymap');
+  await tui.see('All configurable shortcuts');
+  tui.press('composer submit');
+  for (const shown of ['› Composer Submit', 'Replace binding']) {
+    await tui.see(shown);
+    tui.press(ENTER);
+  }
+  await tui.see('Press the new key');
+  tui.press(F9);
+  await tui.see('* Submit f9');
+  tui.press(ESCAPE);
+  tui.submitKeys = F9;
+}
+
 async function startTask(tui) {
   await tui.see('No tasks yet');
   tui.press('n');
@@ -67,6 +83,7 @@ const SET_UPS = {
   'a thread named like a dialog': { then: named('Add Esc to close modal') },
   'a thread named like every state': { then: named('Action Required | NORMAL Side from') },
   'F9 to submit': { config: keymap({ composer: { submit: 'f9' } }), keys: F9 },
+  'F9 chosen in /keymap': { then: bindF9 },
   'Ctrl-Enter to submit': { config: keymap({ global: { submit: 'Control-Return' } }), keys: '\x1b[13;5u' },
   'a chord to submit': { config: keymap({ composer: { submit: 'ctrl-x ctrl-s' } }), keys: '\x18\x13' },
   'a leader to submit': { config: keymap({ composer: { submit: 'leader j' } }), keys: '\x18j' },
@@ -202,6 +219,14 @@ test('a thread that is still at work in the Command Center outlives a rewind of 
   await rewind(tui, '1 --conversation');
   held.release();
   await tui.until(() => files.read('finished') === '');
+});
+
+test("a note stays in the conversation's pane, and leaves the Command Center's rows whole", async () => {
+  const { world, tui } = await start();
+  await world.turn(tui, 'run touch a');
+  await openCommandCenter(tui);
+  await rewind(tui);
+  await tui.until(() => tui.rows.some(row => /^ .*│ • Rewound/.test(row)));
 });
 
 test('codexr review takes a snapshot, and codexr queue says that it cannot', async () => {
