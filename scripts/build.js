@@ -6,7 +6,7 @@ rmSync('dist', { recursive: true, force: true });
 await build({
   entryPoints: {
     main: 'src/cli/main.ts',
-    'engine-worker': 'src/engine/engine-worker.ts',
+    'engine-worker': 'src/cli/engine-worker.ts',
     'sweep-worker': 'src/scan/sweep-worker.ts',
     'naming-worker': 'src/codex/naming/naming-worker.ts',
     'hook-relay': 'src/codex/hook-relay.ts',

@@ -19,7 +19,7 @@ import {
 } from './restore.js';
 import { LIMITS, type Limits } from '../scan/scope.js';
 import { countChanges, snapshotsByTurn, statsOf, type TurnStats } from './turns.js';
-import { diffFile, fileChanges, formatDiff, nameInDiff } from '../restore/unified-diff.js';
+import { diffFile, fileChanges, formatDiff, nameInDiff } from '../cli/snapshots/unified-diff.js';
 import { Workspace, type Place, type SnapshotFields, type Taken } from './workspace.js';
 
 const MOST_PREVIEW_LINES = 20_000;

@@ -3,7 +3,7 @@ import type { Snapshot } from '../store/records.js';
 import type { Store } from '../store/store.js';
 import type { Change } from '../store/trees.js';
 import { History } from '../history/authorship.js';
-import { diffFile, fileChanges } from '../restore/unified-diff.js';
+import { diffFile, fileChanges } from '../cli/snapshots/unified-diff.js';
 
 // Counting lines reads both sides of every file.
 const MOST_BYTES_TO_COUNT = 32 * 1024 * 1024;

@@ -5,7 +5,7 @@ import type { Change } from '../../store/trees.js';
 import { diffLine } from '../../terminal/text.js';
 import { findSnapshot } from '../../engine/restore.js';
 import { BY_DESIGN } from '../../scan/scope.js';
-import { diffFile, fileChanges, formatDiff, nameInDiff } from '../../restore/unified-diff.js';
+import { diffFile, fileChanges, formatDiff, nameInDiff } from './unified-diff.js';
 import { notify } from '../report.js';
 import { selectedPaths, type Context } from './context.js';
 import { pathFields } from './output.js';

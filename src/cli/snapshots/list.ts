@@ -5,7 +5,7 @@ import type { Store } from '../../store/store.js';
 import { oneLine } from '../../terminal/text.js';
 import { isMilestone } from '../../engine/engine.js';
 import { countChanges, snapshotsByTurn, unlessDamaged } from '../../engine/turns.js';
-import { fileChanges } from '../../restore/unified-diff.js';
+import { fileChanges } from './unified-diff.js';
 import { takenHere, type Context } from './context.js';
 
 const KINDS = { manual: 'manual', draft: 'prompt', turn: 'prompt', step: 'step', end: 'end', safety: 'restore' };

@@ -12,7 +12,7 @@ import { readSettings } from '../settings.js';
 import type { Context } from './context.js';
 import { diff } from './diff.js';
 import { list } from './list.js';
-import { capture, gc, remove, status, verify } from './maintain.js';
+import { capture, gc, remove, status, verify } from './status.js';
 import { Output } from './output.js';
 import { redo, restore } from './restore.js';
 

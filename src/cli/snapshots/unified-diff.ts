@@ -1,11 +1,11 @@
 import { createRequire } from 'node:module';
 import { posix } from 'node:path';
 import type * as Diff from 'diff';
-import { readContent } from '../store/content.js';
-import { isContent, type Entry } from '../store/entry.js';
-import type { Objects } from '../store/objects.js';
-import type { BytePath } from '../base/paths.js';
-import type { Change } from '../store/trees.js';
+import { readContent } from '../../store/content.js';
+import { isContent, type Entry } from '../../store/entry.js';
+import type { Objects } from '../../store/objects.js';
+import type { BytePath } from '../../base/paths.js';
+import type { Change } from '../../store/trees.js';
 
 // Past these a diff costs more than anyone would read: a file counts as binary, or as rewritten.
 const LARGEST_TEXT_BYTES = 8 * 1024 * 1024;

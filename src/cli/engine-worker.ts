@@ -3,9 +3,9 @@ import { parentPort, workerData } from 'node:worker_threads';
 import { toCodexrError } from '../base/errors.js';
 import type { Progress } from '../store/verify.js';
 import { throttle } from '../base/throttle.js';
-import type { Reply, Request, WorkerData } from './remote-engine.js';
+import type { Reply, Request, WorkerData } from '../engine/remote-engine.js';
 import { Service } from '../session/service.js';
-import { Typing } from './typing.js';
+import { Typing } from '../engine/typing.js';
 
 // By default V8 lets the heap grow to four times what is alive, and a first capture fills that with spent buffers.
 setFlagsFromString('--heap-growing-percent=40');
