@@ -9,18 +9,29 @@ const LAYERS = {
   scan: ['store', 'base'],
   history: ['scan', 'store', 'base'],
   restore: ['history', 'scan', 'store', 'base'],
-  engine: ['session', 'restore', 'history', 'scan', 'store', 'base'],
+  engine: ['restore', 'history', 'scan', 'store', 'base'],
   terminal: ['base'],
   codex: ['terminal', 'base'],
-  session: ['codex', 'terminal', 'engine', 'restore', 'history', 'scan', 'store', 'base'],
-  cli: ['session', 'codex', 'terminal', 'engine', 'restore', 'history', 'scan', 'store', 'base'],
+  session: ['engine', 'codex', 'terminal', 'base'],
+  cli: ['session', 'engine', 'codex', 'terminal', 'base'],
 };
 
-function layer(files, allowed) {
+const message = 'See the layers in docs/architecture.md.';
+const ABOVE_THE_ENGINE = {
+  regex: '/engine/(?!(api|engine|remote-engine|typing)\.js)',
+  allowTypeImports: true,
+  message: `The store is private to the engine. ${message}`,
+};
+const PURE = {
+  regex: '^node:|/base/(?!paths\.js)|/(scan|store)/(?!(scope|reasons|entry)\.js)',
+  allowTypeImports: true,
+  message: `History does no I/O. ${message}`,
+};
+const FURTHER_LIMITS = { history: [PURE], session: [ABOVE_THE_ENGINE], cli: [ABOVE_THE_ENGINE] };
+
+function layer(files, allowed, further = []) {
   const barred = Object.keys(LAYERS).filter(name => !allowed.includes(name));
-  const patterns = [
-    { regex: `^\\.{1,2}/(\\.\\./)*(${barred.join('|')})/`, message: 'See the layers in docs/architecture.md.' },
-  ];
+  const patterns = [{ regex: `^\\.{1,2}/(\\.\\./)*(${barred.join('|')})/`, message }, ...further];
   return { files: [files], rules: { 'no-restricted-imports': ['error', { patterns }] } };
 }
 
@@ -38,7 +49,7 @@ export default tseslint.config(
     languageOptions: { parserOptions: { projectService: true } },
     rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }] },
   },
-  ...Object.entries(LAYERS).map(([name, allowed]) => layer(`src/${name}/**`, [name, ...allowed])),
+  ...Object.entries(LAYERS).map(([name, allowed]) => layer(`src/${name}/**`, [name, ...allowed], FURTHER_LIMITS[name])),
   {
     files: ['src/{store,scan,history,restore,engine}/**'],
     rules: {

@@ -1,5 +1,12 @@
 import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
-  test: { include: ['test/**/*.test.js'], testTimeout: 120_000, hookTimeout: 120_000, maxWorkers: 2, pool: 'forks' },
+  test: {
+    include: ['test/**/*.test.js'],
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+    maxWorkers: 2,
+    pool: 'forks',
+    chaiConfig: { truncateThreshold: 0 },
+  },
 });

@@ -54,7 +54,7 @@ function stash({ root }: Tree, folder: string): Contender {
   };
 }
 
-const storeOf = (home: string): string[] => ['packs', 'log'].map(name => join(home, 'file_snapshots/codexr', name));
+const storeOf = (home: string): string[] => [join(home, 'file_snapshots/codexr/projects')];
 
 function resident({ root }: Tree, codexHome: string, watch: boolean): Contender {
   const child = fork(new URL('resident.ts', import.meta.url), [root, codexHome, watch ? 'watch' : 'sweep']);
@@ -89,7 +89,7 @@ function command({ root }: Tree, home: string): Contender {
 
 const kilobytes = ({ store }: Contender): number =>
   parseInt(
-    execFileSync('du', ['-skc', ...store], { encoding: 'utf8' })
+    execFileSync('du', ['-skc', '--exclude=cache', ...store], { encoding: 'utf8' })
       .trim()
       .split('\n')
       .at(-1)!,

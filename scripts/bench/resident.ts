@@ -5,13 +5,15 @@ import { toBytePath } from '../../src/base/paths.js';
 const [root = '', codexHome = '', mode] = process.argv.slice(2);
 const watch = mode === 'watch';
 const engine = remoteEngine(
-  { codexHome, home: codexHome, trackHidden: false, env: { ...process.env }, resident: true, watch },
+  { codexHome, home: codexHome, trackHidden: true, env: { ...process.env }, resident: true, watch },
   {},
 );
 
-async function serve({ restore }: { restore?: string }): Promise<string> {
-  if (restore) return (await engine.restore({ snapshot: restore })).safety;
-  return (await engine.capture({ roots: [toBytePath(root)] }, { kind: 'manual' }, { sweep: !watch })).snapshot.id;
+const place = { roots: [toBytePath(root)] };
+
+async function serve({ restore: snapshot }: { restore?: string }): Promise<string> {
+  if (!snapshot) return (await engine.captureByHand(place, undefined, !watch)).id;
+  return (await engine.apply(await engine.plan(place, { goal: { kind: 'rewind', snapshot } }))).safety!;
 }
 
 process.on('message', request => void serve(request as object).then(id => process.send!(id)));

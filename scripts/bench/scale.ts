@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { threadOfPath } from '../../src/codex/rollout-files.js';
 import { toBytePath } from '../../src/base/paths.js';
-import { Engine } from '../../src/engine/engine.js';
+import { createEngine } from '../../src/engine/engine.js';
 import { World } from '../offline/world.js';
 import { median, row, timed } from './measure.js';
 import type { Tree } from './tree.js';
@@ -75,21 +75,21 @@ async function writeHistory(world: World, tree: Tree, turns: number): Promise<{ 
     type: 'response_item',
     payload: { type: 'reasoning', summary: [], encrypted_content: 'x'.repeat(BYTES_A_TURN) },
   };
-  const engine = new Engine({
+  const engine = createEngine({
     codexHome: world.home,
     home: world.home,
-    trackHidden: false,
+    trackHidden: true,
     env: process.env,
     watch: true,
   });
   const take = async (kind: 'turn' | 'step' | 'end', turn: string): Promise<string> =>
     (
       await engine.capture(
-        { roots: [toBytePath(tree.root)] },
+        { roots: [toBytePath(tree.root)], conversation: { thread } },
         { kind, turn, thread, keptBy: thread, label: 'a prompt' },
         { sweep: false },
       )
-    ).snapshot.id;
+    ).id;
 
   let [ordinal, snapshot] = [lines.at(-1)!.ordinal, ''];
   for (let i = 0; i < turns; i++) {

@@ -121,7 +121,7 @@ async function benchEcho(world: World): Promise<void> {
     plainDuring: [] as number[],
     plainAfter: [] as number[],
   };
-  const isSaved = (): boolean => fs.existsSync(join(store, 'codexr/cache'));
+  const isSaved = (): boolean => world.projects().some(project => fs.existsSync(join(project, 'cache')));
   const keys = async (terminal: Terminal, into: number[], goOn: () => boolean): Promise<void> => {
     while (goOn()) {
       const erase = terminal.draft !== '';

@@ -84,6 +84,12 @@ export class World {
     return { code: child.exitCode, stdout, stderr };
   }
 
+  /** The folders of the projects' stores. */
+  projects(): string[] {
+    const top = join(this.home, 'file_snapshots/codexr/projects');
+    return fs.existsSync(top) ? fs.readdirSync(top).map(name => join(top, name)) : [];
+  }
+
   rollouts(folder: 'sessions' | 'archived_sessions' = 'sessions'): string[] {
     const top = join(this.home, folder);
     const names = fs.existsSync(top) ? fs.readdirSync(top, { recursive: true, encoding: 'utf8' }) : [];
@@ -106,7 +112,10 @@ export class World {
   async nextTurnEnd(terminal: Terminal, { snapshots = true } = {}): Promise<void> {
     const ends = (): number =>
       snapshots
-        ? occurrences([join(this.home, 'file_snapshots/codexr/log')], /"kind":"end"/g)
+        ? occurrences(
+            this.projects().map(project => join(project, 'log')),
+            /"kind":"end"/g,
+          )
         : occurrences(this.rollouts(), /"type":"(task_complete|turn_aborted)"/g);
     const before = ends();
     await terminal.until(

@@ -17,6 +17,8 @@ export const disk = {
   syncData: (fd: number): void => fs.fdatasyncSync(fd),
   /** Runs in the thread pool: a file system merges syncs that arrive together. */
   sync: (fd: number): Promise<void> => fsync(fd),
+  /** Makes all that was written to the file system of `folder` durable at once. False where that cannot be done. */
+  syncVolume: (folder: string): Promise<boolean> => syncVolume(folder),
   mkdir: (path: PathLike): void => fs.mkdirSync(path, 0o700),
   symlink: (target: PathLike, path: PathLike): void => fs.symlinkSync(target, path),
   rename: (from: PathLike, to: PathLike): void => fs.renameSync(from, to),
@@ -25,6 +27,16 @@ export const disk = {
   unlink: (path: PathLike): void => fs.unlinkSync(path),
   rmdir: (path: PathLike): void => fs.rmdirSync(path),
 };
+
+/** Node has no syncfs(2), and the `sync` of coreutils and BusyBox does. */
+async function syncVolume(folder: string): Promise<boolean> {
+  const { spawn } = await import('node:child_process');
+  return new Promise(resolve =>
+    spawn('/bin/sync', ['-f', folder], { stdio: 'ignore' })
+      .on('error', () => resolve(false))
+      .on('exit', code => resolve(code === 0)),
+  );
+}
 
 /** Makes a folder's entries, or a file's mode, durable. Windows and some mounts have no such sync. */
 export async function syncPath(path: PathLike): Promise<void> {
@@ -88,3 +100,5 @@ export function readAt(fd: number, into: Buffer, position: number): Buffer {
 export function listFolder(path: string): string[] {
   return tolerate(MISSING, () => fs.readdirSync(path)) ?? [];
 }
+
+export const sizeOf = (path: string): number => tolerate(MISSING, () => fs.statSync(path).size) ?? 0;

@@ -7,7 +7,11 @@ export type ErrorCode =
   | 'not-found'
   | 'store-newer'
   | 'store-damaged'
-  | 'io';
+  | 'busy'
+  | 'cancelled'
+  | 'io'
+  /** A fault in codexr itself. */
+  | 'internal';
 
 export class CodexrError extends Error {
   readonly code: ErrorCode;
@@ -26,8 +30,11 @@ export class CodexrError extends Error {
 
 export function toCodexrError(error: unknown): CodexrError {
   if (error instanceof CodexrError) return error;
+  const message = error instanceof Error ? error.message : String(error);
+  if ((error as NodeJS.ErrnoException | undefined)?.code === undefined)
+    return new CodexrError('internal', message, { cause: error, hint: 'This is a fault in codexr; please report it.' });
   const hint = hasErrno(error, 'ENOSPC', 'EDQUOT') ? 'Free some disk space and try again.' : undefined;
-  return new CodexrError('io', error instanceof Error ? error.message : String(error), { cause: error, hint });
+  return new CodexrError('io', message, { cause: error, hint });
 }
 
 export function explain(error: unknown): string {
@@ -36,7 +43,8 @@ export function explain(error: unknown): string {
 }
 
 export function hasErrno(error: unknown, ...codes: string[]): boolean {
-  return codes.includes((error as NodeJS.ErrnoException | undefined)?.code ?? '');
+  if (codes.includes((error as NodeJS.ErrnoException | undefined)?.code ?? '')) return true;
+  return error instanceof CodexrError && error.code === 'io' && hasErrno(error.cause, ...codes);
 }
 
 /** Gives undefined where `action` fails with one of the named errnos, and rethrows the rest. */
@@ -50,3 +58,5 @@ export function tolerate<T>(codes: string[], action: () => T): T | undefined {
 }
 
 export const MISSING: string[] = ['ENOENT', 'ENOTDIR'];
+export const FULL: string[] = ['ENOSPC', 'EDQUOT', 'EFBIG'];
+export const UNWRITABLE: string[] = [...FULL, 'EROFS', 'EACCES', 'EPERM'];

@@ -1,24 +1,32 @@
 import { join } from 'node:path';
 
-export const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 2;
 
-export type Layout = Record<
-  'root' | 'format' | 'log' | 'packs' | 'cache' | 'moves' | 'hooks' | 'lock' | 'restoreLock',
+const SHARED = ['format', 'projects', 'catalog', 'unused', 'reserve', 'tidied', 'cache', 'moves', 'hooks'] as const;
+
+export type Layout = Record<'root' | (typeof SHARED)[number], string>;
+
+/** Everything that codexr puts on disk. No project locks or rewrites any of it but its own folder in `projects`. */
+export function layoutOf(codexHome: string): Layout {
+  const root = join(codexHome, 'file_snapshots', 'codexr');
+  return { root, ...Object.fromEntries(SHARED.map(name => [name, join(root, name)])) } as Layout;
+}
+
+export type ProjectLayout = Record<
+  'root' | 'log' | 'packs' | 'cache' | 'writers' | 'lock' | 'restoreLock' | 'wantedLock',
   string
 >;
 
-/** Everything that codexr puts on disk. */
-export function layoutOf(codexHome: string): Layout {
-  const root = join(codexHome, 'file_snapshots', 'codexr');
+export function projectLayoutOf({ projects }: Layout, key: string): ProjectLayout {
+  const root = join(projects, key);
   return {
     root,
-    format: join(root, 'format'),
     log: join(root, 'log'),
     packs: join(root, 'packs'),
     cache: join(root, 'cache'),
-    moves: join(root, 'moves'),
-    hooks: join(root, 'hooks'),
+    writers: join(root, 'writers'),
     lock: join(root, 'store.lock'),
     restoreLock: join(root, 'restore.lock'),
+    wantedLock: join(root, 'wanted.lock'),
   };
 }

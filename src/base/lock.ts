@@ -1,33 +1,86 @@
 import fs from 'node:fs';
 import { createRequire } from 'node:module';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type * as NativeFs from 'fs-native-extensions';
-
-const { tryLock } = createRequire(import.meta.url)('fs-native-extensions') as typeof NativeFs;
+import { CodexrError, hasErrno, MISSING, tolerate, UNWRITABLE } from './errors.js';
+import { holdersOf, nameHolder } from './holders.js';
+import { toBytePath } from './paths.js';
 
 // Polling, because a blocking wait would pin a pool thread that the holder may need.
 const LONGEST_PAUSE_MS = 50;
+const MUTE_MS = 1000;
+// A suspended holder will not let go by itself.
+const SUSPENDED_MS = 10_000;
 
-const openLock = (path: string): number => fs.openSync(path, fs.constants.O_RDWR | fs.constants.O_CREAT, 0o600);
+export type LockMode = 'shared' | 'exclusive';
 
-export function isLocked(path: string): boolean {
-  const fd = openLock(path);
+/** Called again and again while a lock is awaited, and after a second with what holds it up. It throws to give up. */
+export type Waiting = (cause: string | undefined) => void;
+
+let native: typeof NativeFs | undefined;
+
+function tryLock(fd: number, mode: LockMode): boolean {
+  native ??= createRequire(import.meta.url)('fs-native-extensions') as typeof NativeFs;
+  return native.tryLock(fd, { shared: mode === 'shared' });
+}
+
+/** A reader does without a lock that it cannot create: nobody can be writing there. */
+function openLock(path: string, mode: LockMode): number | undefined {
   try {
-    return !tryLock(fd, { shared: true });
-  } finally {
-    fs.closeSync(fd);
+    return fs.openSync(path, fs.constants.O_RDWR | fs.constants.O_CREAT, 0o600);
+  } catch (error) {
+    if (mode === 'exclusive' || !hasErrno(error, ...UNWRITABLE)) throw error;
+    return tolerate(MISSING, () => fs.openSync(path, 'r'));
   }
 }
 
+/** Gives the function that lets go, or undefined if somebody else has the lock. */
+export function takeLock(path: string, mode: LockMode): (() => void) | undefined {
+  const fd = openLock(path, mode);
+  if (fd === undefined) return () => undefined;
+  if (tryLock(fd, mode)) return () => fs.closeSync(fd);
+  fs.closeSync(fd);
+  return undefined;
+}
+
+/** Whether anybody holds it in a mode that `mode` would have to wait for. */
+export function isLocked(path: string, mode: LockMode = 'shared'): boolean {
+  const release = fs.existsSync(path) ? takeLock(path, mode) : () => undefined;
+  release?.();
+  return release === undefined;
+}
+
 /** The kernel holds the lock, so a dead process's lock is gone with it. */
-export async function withLock<T>(path: string, mode: 'shared' | 'exclusive', task: () => Promise<T> | T): Promise<T> {
-  const fd = openLock(path);
+export async function withLock<T>(
+  path: string,
+  mode: LockMode,
+  task: () => Promise<T> | T,
+  waiting?: Waiting,
+): Promise<T> {
+  const release = takeLock(path, mode) ?? (await waitFor(path, mode, waiting));
   try {
-    for (let pause = 1; !tryLock(fd, { shared: mode === 'shared' }); pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
-      await sleep(pause);
-    }
     return await task();
   } finally {
-    fs.closeSync(fd);
+    release();
   }
+}
+
+async function waitFor(path: string, mode: LockMode, waiting?: Waiting): Promise<() => void> {
+  const started = Date.now();
+  let [cause, nextLook] = [undefined as string | undefined, started + MUTE_MS];
+  for (let pause = 1; ; pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
+    if (Date.now() >= nextLook) [cause, nextLook] = [causeOfWait(path, Date.now() - started), Date.now() + MUTE_MS];
+    waiting?.(cause);
+    await new Promise(resolve => setTimeout(resolve, pause));
+    const release = takeLock(path, mode);
+    if (release) return release;
+  }
+}
+
+function causeOfWait(path: string, waitedMs: number): string {
+  const holders = [...holdersOf(new Set([toBytePath(fs.realpathSync(path))])).values()].flat();
+  const suspended = holders.find(holder => holder.stopped);
+  if (!suspended) return `Waiting for another codexr in this project${holders[0] ? ` (pid ${holders[0].pid})` : ''}`;
+  const cause = `${nameHolder(suspended)} is suspended while it works on this project's snapshots`;
+  if (waitedMs < SUSPENDED_MS) return `Waiting: ${cause}`;
+  throw new CodexrError('busy', cause, { path, hint: 'Resume it with `fg`, or end it.' });
 }

@@ -44,3 +44,6 @@ export const namesOf = (path: BytePath): string[] => path.split('/').slice(1);
 export function isWithin(path: BytePath, folder: BytePath): boolean {
   return path.startsWith(folder) && (path.length === folder.length || path[folder.length] === '/');
 }
+
+export const overlap = (a: BytePath[], b: BytePath[]): boolean =>
+  a.some(x => b.some(y => isWithin(x, y) || isWithin(y, x)));

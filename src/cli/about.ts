@@ -9,7 +9,7 @@ const HELP = `
 codexr runs Codex as above, and adds file snapshots (unofficial, not affiliated with OpenAI).
 
 In the composer:
-  /rewind [N] [--code | --conversation]
+  /rewind [N] [--code | --conversation] [--git]
                     Go back to before a prompt, files and conversation together
   /redo, /unrewind  Undo the latest rewind
   /status           Also shows the snapshots' state, size and coverage

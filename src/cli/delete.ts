@@ -2,8 +2,10 @@ import { homedir } from 'node:os';
 import { hasFlag, positionalsOf, rawOf, type Argument } from '../codex/arguments.js';
 import { codexHome } from '../codex/config.js';
 import type { Codex } from '../codex/locate.js';
+import { listRollouts } from '../codex/rollout-files.js';
 import { Threads } from '../codex/threads.js';
-import { Service } from '../session/service.js';
+import { branchesInTheWay, freeDeleted } from '../session/retention.js';
+import { openEngine } from './open-engine.js';
 import type { Exit } from '../terminal/pty.js';
 import { passThrough } from './pass-through.js';
 import { complain, notify } from './report.js';
@@ -12,9 +14,9 @@ import { withoutOwnFlags } from './settings.js';
 /** `codex delete`, together with the conversation's snapshots and the branches that its rewinds left. */
 export async function runDelete(codex: Codex, args: Argument[]): Promise<Exit> {
   const home = codexHome();
-  const engine = new Service({ codexHome: home, home: homedir(), trackHidden: false });
+  const engine = openEngine({ codexHome: home, home: homedir(), trackHidden: false });
   const thread = positionalsOf(args)[1]?.value ?? '';
-  const branches = await engine.branchesInTheWay(thread).catch((error: unknown) => (complain(error), []));
+  const branches = await branchesInTheWay({ engine, home }, thread).catch((error: unknown) => (complain(error), []));
   // Without --force the user has yet to say yes, and says it to Codex.
   const forced = hasFlag(args, '--force') && !hasFlag(args, '--remote');
   const threads = new Threads(codex, home);
@@ -23,9 +25,10 @@ export async function runDelete(codex: Codex, args: Argument[]): Promise<Exit> {
   } finally {
     threads.close();
   }
+  const existing = new Set(listRollouts(home).map(file => file.thread));
   const exit = await passThrough(codex, rawOf(withoutOwnFlags(args)));
   if (exit.code !== 0 && !forced && branches.length > 0)
     notify('Branches that its rewinds left behind refer to this conversation. With --force they are deleted too.');
-  await engine.freeDeleted().catch(complain);
+  await freeDeleted({ engine, home }, existing).catch(complain);
   return exit;
 }

@@ -1,10 +1,10 @@
 import { setFlagsFromString } from 'node:v8';
 import { parentPort, workerData } from 'node:worker_threads';
 import { toCodexrError } from '../base/errors.js';
-import type { Progress } from '../store/verify.js';
+import type { Progress } from '../base/progress.js';
 import { throttle } from '../base/throttle.js';
 import type { Reply, Request, WorkerData } from '../engine/remote-engine.js';
-import { Service } from '../session/service.js';
+import { openEngine } from './open-engine.js';
 import { Typing } from '../engine/typing.js';
 
 // By default V8 lets the heap grow to four times what is alive, and a first capture fills that with spent buffers.
@@ -16,7 +16,7 @@ const { options, typing: shared } = workerData as WorkerData;
 const typing = new Typing(shared);
 const report: Progress = throttle((...args) => reply({ event: 'progress', args }));
 
-const service = new Service(options, {
+const engine = openEngine(options, {
   progress(...args) {
     typing.giveWay();
     report(...args);
@@ -25,7 +25,7 @@ const service = new Service(options, {
 });
 
 parentPort!.on('message', ({ id, method, args }: Request) => {
-  (service[method] as (...args: unknown[]) => Promise<unknown>).apply(service, args).then(
+  (engine[method] as (...args: unknown[]) => Promise<unknown>)(...args).then(
     result => reply({ id, result }),
     (error: unknown) => {
       const { code, message, path, hint } = toCodexrError(error);

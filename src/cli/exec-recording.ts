@@ -4,6 +4,7 @@ import { DISK_FULL } from '../codex/hook-protocol.js';
 import { remoteEngine } from '../engine/remote-engine.js';
 import { Follower } from '../session/follower.js';
 import { Recorder, type Choice } from '../session/recorder.js';
+import { tidyUp } from '../session/retention.js';
 import { launchPlace } from '../session/site.js';
 import { describeRecovery } from '../session/wording.js';
 import { launchWarnings, type Prepared } from './prepare.js';
@@ -58,9 +59,8 @@ export async function recordExec(prepared: Prepared, trustsHooks: boolean, stop:
     async finish() {
       await follower.refresh();
       await explained(recorder.endAll({ draft: site }));
-      await engine
-        .close()
-        .then(() => engine.freeDeleted())
+      await tidyUp({ engine, home: launch.home }, site.place)
+        .finally(() => engine.close())
         .catch(warn);
       return follower.hooked.size > 0;
     },

@@ -2,11 +2,11 @@ import { locateCodex } from '../codex/locate.js';
 import { Threads } from '../codex/threads.js';
 import { explain } from '../base/errors.js';
 import { abandonedMoves, settleMove } from '../session/move-journal.js';
-import { Service } from '../session/service.js';
 import { describeRecovery } from '../session/wording.js';
 import { toBytePath } from '../base/paths.js';
-import type { EngineOptions } from '../engine/engine.js';
-import { canonical } from '../scan/expand.js';
+import { layoutOf } from '../base/layout.js';
+import { canonical, type EngineOptions } from '../engine/api.js';
+import { openEngine } from './open-engine.js';
 
 /** Ends the rewinds here that a kill cut off. Maps each thread that it archived to the one that is current. */
 export async function recoverHere(
@@ -14,8 +14,8 @@ export async function recoverHere(
   folders: string[],
   notify: (notice: string) => void,
 ): Promise<Map<string, string>> {
-  const engine = new Service(options, { recovered: recovery => notify(describeRecovery(recovery)) });
-  const { layout } = engine.store;
+  const engine = openEngine(options, { recovered: recovery => notify(describeRecovery(recovery)) });
+  const layout = layoutOf(options.codexHome);
   const replacements = new Map<string, string>();
   for (const move of abandonedMoves(layout, folders.map(toBytePath).map(canonical))) {
     let threads: Threads | undefined;

@@ -3,7 +3,7 @@ import { rootsOf, type Argument } from '../codex/arguments.js';
 import { featureSetting, isTable, override, parseOverride, setting, type Config } from '../codex/config.js';
 import { deniedByConfig } from '../codex/permissions.js';
 import { CodexrError } from '../base/errors.js';
-import type { EngineOptions } from '../engine/engine.js';
+import type { EngineOptions } from '../engine/api.js';
 
 const FEATURE = 'file_snapshots';
 const MAX_UNTRACKED_MB = 2048;

@@ -1,15 +1,13 @@
 import { createRequire } from 'node:module';
 import { Worker } from 'node:worker_threads';
 import { CodexrError, toCodexrError } from '../base/errors.js';
-import type { EngineEvents, EngineOptions } from './engine.js';
-import type { Service } from '../session/service.js';
+import type { EngineEvents, EngineOptions } from './api.js';
+import type { Engine } from './engine.js';
 import { Typing } from './typing.js';
-
-export type RemoteEngine = Omit<Service, 'store'>;
 
 export interface Request {
   id: number;
-  method: keyof RemoteEngine;
+  method: keyof Engine;
   args: unknown[];
 }
 
@@ -23,7 +21,7 @@ export type Reply =
   | { event: keyof EngineEvents; args: unknown[] };
 
 /** The engine in a worker thread, off the path of keys. It starts on first use, and again after a crash. */
-export function remoteEngine(options: EngineOptions, events: EngineEvents, typing = new Typing()): RemoteEngine {
+export function remoteEngine(options: EngineOptions, events: EngineEvents, typing = new Typing()): Engine {
   const pending = new Map<number, { resolve(result: unknown): void; reject(error: Error): void }>();
   let worker: Worker | undefined;
   let lastId = 0;
@@ -51,14 +49,13 @@ export function remoteEngine(options: EngineOptions, events: EngineEvents, typin
     });
   }
 
-  const call = (method: keyof RemoteEngine, args: unknown[]): Promise<unknown> =>
+  const call = (method: keyof Engine, args: unknown[]): Promise<unknown> =>
     new Promise((resolve, reject) => {
       pending.set(++lastId, { resolve, reject });
       (worker ??= start()).postMessage({ id: lastId, method, args } satisfies Request);
     });
   // Without the exception for `then`, awaiting the engine itself would call it.
-  return new Proxy({} as RemoteEngine, {
-    get: (_, method) =>
-      method === 'then' ? undefined : (...args: unknown[]) => call(method as keyof RemoteEngine, args),
+  return new Proxy({} as Engine, {
+    get: (_, method) => (method === 'then' ? undefined : (...args: unknown[]) => call(method as keyof Engine, args)),
   });
 }

@@ -2,18 +2,19 @@ import fs from 'node:fs';
 import { promisify } from 'node:util';
 import { CodexrError, hasErrno, MISSING, toCodexrError, tolerate } from '../base/errors.js';
 import { readContent } from '../store/content.js';
-import { disk, removeFile, syncPath } from '../base/disk.js';
+import { disk, removeFile } from '../base/disk.js';
 import { ABSENT, isContent, type Entry, type FileEntry } from '../store/entry.js';
 import type { Objects } from '../store/objects.js';
-import { onDisk, parentOf, toNative, type BytePath } from '../base/paths.js';
+import { isWithin, onDisk, parentOf, toNative, type BytePath } from '../base/paths.js';
 import type { Change } from '../store/trees.js';
-import type { Progress } from '../store/verify.js';
+import type { Progress } from '../base/progress.js';
 import { alike, Folders, probe } from './probe.js';
 import { READ_FLAGS } from '../scan/read-entry.js';
-import { modeOf, stagingPrefix, statOf, UNREADABLE } from '../scan/scope.js';
+import { stagingPrefix } from '../scan/scope.js';
+import { modeOf, statOf, UNREADABLE } from '../scan/stat.js';
+import type { Rename } from '../store/records.js';
+import { Syncs } from './syncs.js';
 
-// The file system merges syncs that wait together; each holds a descriptor.
-const SYNCS_AT_ONCE = 32;
 // Two batches' blocks have to fit in the cache of unpacked blocks.
 const READ_AHEAD_FILES = 24;
 const OWNER_ALL = 0o700;
@@ -23,16 +24,23 @@ export interface Job {
   id: string;
   /** A diff of two trees: parents first, and every folder above a change is in it. */
   changes: Change[];
+  /** What is moved as it is. The changes know nothing of it. */
+  renames?: Rename[];
+  /** If one path of these has changed meanwhile, all are left alone. */
+  units?: BytePath[][];
   /** When the `before` side was scanned. Without it the job takes over from an attempt that stopped anywhere. */
   scannedAt?: number;
   progress?: Progress;
 }
 
+/** The paths that were left alone, and why. */
+export type Skipped = Map<BytePath, 'changed-meanwhile' | 'locked'>;
+
 /**
  * Brings each path from `before` to `after`. All new content is on disk before the first path changes.
  * A path that is in neither state is somebody's newer work: it is left alone, and returned.
  */
-export function applyChanges(objects: Objects, job: Job): Promise<BytePath[]> {
+export function applyChanges(objects: Objects, job: Job): Promise<Skipped> {
   return new Application(objects, job).run();
 }
 
@@ -40,47 +48,89 @@ class Application {
   private readonly uid = process.geteuid?.();
   private folders = new Folders();
   private readonly staged = new Map<BytePath, BytePath>();
-  private readonly skipped = new Set<BytePath>();
+  private readonly skipped: Skipped = new Map();
   private readonly touched = new Set<BytePath>();
   private readonly chmodded: BytePath[] = [];
   private unpacking: Promise<void> | undefined;
-  private readonly syncing: Promise<unknown>[] = [];
+  private readonly syncs: Syncs;
 
   constructor(
     private readonly objects: Objects,
     private readonly job: Job,
-  ) {}
+  ) {
+    this.syncs = new Syncs(job.changes.length);
+  }
 
-  async run(): Promise<BytePath[]> {
-    const { changes, scannedAt } = this.job;
+  async run(): Promise<Skipped> {
+    const { changes, scannedAt, renames = [] } = this.job;
     const replacements = changes.filter(({ before, after }) => before.kind !== 'folder' || after.kind !== 'folder');
-    const todo = scannedAt === undefined ? await this.takeOver(replacements) : replacements;
+    let todo = scannedAt === undefined ? await this.takeOver(replacements) : replacements;
     try {
       // Nothing is staged in a folder that is still to be made, even if a namesake answers for it.
       for (const { path, after } of todo) if (after.kind === 'folder') this.folders.deny(path);
-      const toWrite = todo.filter(change => isContent(change.after) && !isModeChange(change));
+      const toWrite = this.objects.inStoredOrder(
+        todo.filter(change => isContent(change.after) && !isModeChange(change)),
+        ({ after }) => (after.kind === 'file' ? after.hash : undefined),
+      );
       await this.each(toWrite, 'Writing files', (change, at) =>
         this.readAhead(toWrite, at).then(() => this.stage(change)),
       );
-      await this.awaitSyncs(0);
-      this.folders = new Folders();
-      await this.each(todo.filter(mustClear).reverse(), 'Removing files', change => this.clear(change));
-      this.folders = new Folders();
-      await this.each(
-        todo.filter(({ after }) => after.kind !== 'absent'),
-        'Restoring files',
-        change => this.place(change),
+      await this.syncs.barrier();
+      todo = await this.withoutDisturbedUnits(todo);
+      const holdsMoved = ({ path }: Change): boolean => renames.some(({ from }) => isWithin(from, path));
+      const toClear = todo.filter(mustClear).reverse();
+      const [folders, files] = [
+        todo.filter(({ after }) => after.kind === 'folder'),
+        todo.filter(({ after }) => isContent(after)),
+      ];
+      const moves = renames.map(({ from, to }) => ({ from, path: to }));
+      await this.inPhase(
+        toClear.filter(change => !holdsMoved(change)),
+        'Removing files',
+        change => this.clear(change),
       );
+      await this.inPhase(folders, 'Restoring folders', change => this.place(change));
+      await this.inPhase(moves, 'Moving files', move => this.move(move));
+      await this.inPhase(toClear.filter(holdsMoved), 'Removing files', change => this.clear(change));
+      await this.inPhase(files, 'Restoring files', change => this.place(change));
     } finally {
-      await Promise.all([...this.syncing, this.unpacking]);
+      await Promise.all([this.syncs.settled(), this.unpacking]);
       for (const temporary of this.staged.values()) removeFile(onDisk(temporary));
     }
-    await this.each(changes.toReversed(), 'Setting modes', change => this.setFolderMode(change));
+    await this.inPhase(changes.toReversed(), 'Setting modes', change => this.setFolderMode(change));
     // A folder that was touched on the way may be a link by now.
     for (const path of [...[...this.touched].filter(folder => this.folders.isReal(folder)), ...this.chmodded])
-      await this.sync(() => syncPath(onDisk(path)));
-    await this.awaitSyncs(0);
-    return [...this.skipped];
+      this.syncs.path(path);
+    await this.syncs.barrier();
+    return this.skipped;
+  }
+
+  private async withoutDisturbedUnits(changes: Change[]): Promise<Change[]> {
+    const { units = [], scannedAt = 0 } = this.job;
+    const byPath = new Map(units.length > 0 ? changes.map(change => [change.path, change]) : []);
+    for (const paths of units) {
+      let isDisturbed = false;
+      for (const path of paths) {
+        const before = byPath.get(path)?.before;
+        if (before) isDisturbed ||= !alike(await probe(path, before, scannedAt), before);
+      }
+      if (isDisturbed) for (const path of paths) if (byPath.has(path)) this.skip(path);
+    }
+    return changes.filter(({ path }) => !this.skipped.has(path));
+  }
+
+  /** It never replaces anything. Where the source is gone and the destination is there, it was moved already. */
+  private move({ from, path }: { from: BytePath; path: BytePath }): void {
+    const [source, destination] = [from, path].map(
+      end => this.folders.isReal(parentOf(end)) && this.folders.holds(end),
+    );
+    for (const end of [from, path]) if (this.folders.isReal(parentOf(end))) this.open(parentOf(end));
+    if (source && !destination && this.folders.isReal(parentOf(path))) disk.rename(onDisk(from), onDisk(path));
+    else if (source || !destination) this.skip(path);
+  }
+
+  private skip(path: BytePath): void {
+    this.skipped.set(path, 'changed-meanwhile');
   }
 
   /** Removes what an earlier attempt staged, and gives the changes that it did not make. */
@@ -139,28 +189,28 @@ class Application {
       fs.closeSync(fd);
       throw error;
     }
-    await this.sync(() => disk.sync(fd).finally(() => fs.closeSync(fd)));
+    await this.syncs.file(fd, temporary);
   }
 
   private async clear({ path, before }: Change): Promise<void> {
     const now = this.folders.isReal(parentOf(path)) ? await probe(path, before, this.job.scannedAt ?? 0) : ABSENT;
     if (now.kind === 'absent') return;
-    if (!alike(now, before)) return void this.skipped.add(path);
+    if (!alike(now, before)) return this.skip(path);
     this.open(parentOf(path));
     try {
       (before.kind === 'folder' ? disk.rmdir : disk.unlink)(onDisk(path));
     } catch (error) {
       if (!hasErrno(error, 'ENOTEMPTY', 'EEXIST')) throw error;
-      this.skipped.add(path);
+      this.skip(path);
     }
   }
 
   private async place(change: Change): Promise<void> {
     const { path, before, after } = change;
-    if (!this.folders.isReal(parentOf(path))) return void this.skipped.add(path);
+    if (!this.folders.isReal(parentOf(path))) return this.skip(path);
     const expected = mustClear(change) ? ABSENT : before;
     const now = await probe(path, expected, this.job.scannedAt ?? 0);
-    if (!alike(now, expected)) return void (alike(now, after) || this.skipped.add(path));
+    if (!alike(now, expected)) return alike(now, after) ? undefined : this.skip(path);
     if (isModeChange(change)) {
       disk.chmod(onDisk(path), (after as FileEntry).mode);
       return void this.chmodded.push(path);
@@ -184,7 +234,7 @@ class Application {
     try {
       replace();
     } finally {
-      if (fd !== undefined) await this.sync(() => close(fd));
+      if (fd !== undefined) await this.syncs.start(close(fd));
     }
   }
 
@@ -220,22 +270,20 @@ class Application {
       tolerate(['EPERM', 'EINVAL'], () => disk.chown(onDisk(created), stat.uid, stat.gid));
   }
 
-  private async sync(start: () => Promise<void>): Promise<void> {
-    this.syncing.push(start().catch((error: unknown) => toCodexrError(error)));
-    await this.awaitSyncs(SYNCS_AT_ONCE);
-  }
-
-  private async awaitSyncs(keep: number): Promise<void> {
-    while (this.syncing.length > keep) {
-      const failure = await this.syncing.shift();
-      if (failure instanceof Error) throw failure;
-    }
-  }
-
-  private async each(
-    changes: Change[],
+  /** Folders came or went in the phase before. */
+  private inPhase<T extends { path: BytePath }>(
+    changes: T[],
     task: string,
-    action: (change: Change, at: number) => Promise<void> | void,
+    action: (change: T) => Promise<void> | void,
+  ): Promise<void> {
+    this.folders = new Folders();
+    return this.each(changes, task, action);
+  }
+
+  private async each<T extends { path: BytePath }>(
+    changes: T[],
+    task: string,
+    action: (change: T, at: number) => Promise<void> | void,
   ): Promise<void> {
     for (const [done, change] of changes.entries()) {
       this.job.progress?.(task, done, changes.length);

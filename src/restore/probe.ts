@@ -1,7 +1,7 @@
 import { ABSENT, ownSpec, type Entry } from '../store/entry.js';
 import { nameOf, parentOf, type BytePath } from '../base/paths.js';
 import { readFileEntry, readLinkEntry } from '../scan/read-entry.js';
-import { inspect, isRacy, modeOf, statOf, tryListNames } from '../scan/scope.js';
+import { inspect, isRacy, modeOf, statOf, tryListNames } from '../scan/stat.js';
 
 /** What is at a path right now. A file that has not changed since `scannedAt` is taken to be `expected`. */
 export async function probe(path: BytePath, expected: Entry, scannedAt: number): Promise<Entry> {

@@ -1,7 +1,8 @@
 import fs from 'node:fs';
 import { tolerate } from '../base/errors.js';
 import { isWithin, nameOf, onDisk, parentOf, toBytePath, toText, type BytePath } from '../base/paths.js';
-import { isGitName, statOf, tryListNames, UNREADABLE, type Limits } from './scope.js';
+import type { Limits } from './scope.js';
+import { statOf, tryListNames, UNREADABLE } from './stat.js';
 
 const DEVICE_FOLDERS = ['/dev', '/proc', '/sys'];
 
@@ -40,7 +41,7 @@ export function expand(
   let complete = true;
   for (const path of queue) {
     const stat = statOf(path);
-    if (isGitName(nameOf(path)) || skip(path, stat?.isDirectory() ?? false)) continue;
+    if (skip(path, stat?.isDirectory() ?? false)) continue;
     const size = stat?.isFile() ? stat.size : 0;
     if (size > bytes) {
       complete = false;

@@ -1,89 +1,67 @@
-import { spawnSync } from 'node:child_process';
+import type * as ChildProcess from 'node:child_process';
+import fs from 'node:fs';
+import { createRequire } from 'node:module';
 import { resolve } from 'node:path';
+import { hasErrno, MISSING, tolerate } from '../base/errors.js';
 import { findProgram } from '../base/find-program.js';
-import { isWithin, parentOf, toBytePath, toNative, toText, type BytePath } from '../base/paths.js';
-import { isRacy, statOf, type Scope } from './scope.js';
+import { isWithin, onDisk, parentOf, toBytePath, toNative, type BytePath } from '../base/paths.js';
+import type { Scope } from './scope.js';
 import { SortedNames } from './sorted-names.js';
+import { isRacy, statOf, UNREADABLE } from './stat.js';
 
 // A repository's config can point at a FIFO, which git would wait on for ever.
 const TIMEOUT_MS = 10_000;
+const LONGEST_GIT_FILE = 4096;
 
-/** What git knows of one folder. It only ever reads, and where git is missing or fails it knows nothing. */
+/** Which paths git tracks below one folder. It only ever reads, and where git is missing it knows nothing. */
 export class Repository {
-  /** Tracked paths, relative to `folder`, in git's order, which is that of their bytes. */
-  private files = new SortedNames([]);
-  private listing = '';
-  private readonly program: string | undefined;
-  private gitDirs: BytePath[] | undefined;
-  private indexStamp: string | undefined;
-  private lastHead: { stamp: string | undefined; ref: string; commit: string | undefined } | undefined;
+  /** Relative to `folder`, in git's order, which is that of their bytes. Asked for on first need. */
+  private files: SortedNames | undefined;
+  private failed = false;
 
   constructor(
     readonly folder: BytePath,
     private readonly scope: Scope,
-  ) {
-    // The agent can write under a root, so no `git` there is ever run. Under `/` lies every real install.
-    const writable = scope.roots.filter(root => root !== '');
-    this.program = findProgram('git', path => !writable.some(root => isWithin(toBytePath(path), root)), scope.env);
-    this.reread();
-  }
+    /** Of the index when it was last looked at. Empty where that must not be trusted. */
+    public stamp: string = indexStampOf(folder),
+  ) {}
 
   /** The path itself, or anything below it. */
   tracks(path: BytePath): boolean {
     const name = path.slice(this.folder.length + 1);
-    return this.files.indexOf(name) !== undefined || this.files.hasPrefix(`${name}/`);
+    const files = (this.files ??= this.list());
+    return files.indexOf(name) !== undefined || files.hasPrefix(`${name}/`);
   }
 
-  /** Gives the paths that became tracked since the last call. */
-  refresh(): BytePath[] {
-    const earlier = this.reread();
-    const added = earlier ? this.files.names.filter(file => earlier.indexOf(file) === undefined) : [];
-    return added.map(file => `${this.folder}/${file}`);
+  /** True if git may track more than it did at the last call. */
+  refresh(): boolean {
+    const stamp = indexStampOf(this.folder);
+    if (stamp !== '' && stamp === this.stamp) return false;
+    [this.stamp, this.files] = [stamp, undefined];
+    return true;
   }
 
-  /** Gives the earlier list, if it has changed. */
-  private reread(): SortedNames | undefined {
-    const stamp = stampsOf([this.gitDirs ? `${this.gitDirs[0]}/index` : `${this.folder}/.git`]);
-    if (stamp !== undefined && stamp === this.indexStamp) return undefined;
-    this.indexStamp = stamp;
-    if (!this.gitDirs) {
-      const dirs = this.git('rev-parse', '--git-dir', '--git-common-dir')?.trimEnd().split('\n');
-      this.gitDirs = dirs?.map(dir => toBytePath(resolve(toNative(this.folder), toText(dir))));
-      return this.gitDirs && this.reread();
-    }
-    const listing = this.git('ls-files', '-z') ?? this.listing;
-    if (listing === this.listing) return undefined;
-    const known = this.files;
-    [this.listing, this.files] = [listing, new SortedNames(listing.split('\0').slice(0, -1))];
-    return known;
-  }
-
-  /** The commit, or '' before the first one. Git runs only after one of the files behind HEAD has changed. */
-  head(): string | undefined {
-    if (!this.gitDirs) return undefined;
-    const [own, common] = this.gitDirs;
-    const stampFor = (ref: string): string | undefined =>
-      stampsOf([
-        `${own}/HEAD`,
-        `${own}/logs/HEAD`,
-        `${common}/${ref}`,
-        `${common}/packed-refs`,
-        `${own}/reftable/tables.list`,
-        `${common}/reftable/tables.list`,
-      ]);
-    if (this.lastHead?.stamp === undefined || this.lastHead.stamp !== stampFor(this.lastHead.ref)) {
-      const [commit = '', ref = 'refs/heads'] =
-        this.git('rev-parse', 'HEAD', '--symbolic-full-name', 'HEAD')?.trimEnd().split('\n') ?? [];
-      this.lastHead = { stamp: stampFor(ref), ref, commit };
-    }
-    return this.lastHead.commit;
+  /** A failure is no answer: git is asked once more now, and again at the next refresh. */
+  private list(): SortedNames {
+    let listing = this.git('ls-files', '-z');
+    if (this.failed) listing = this.git('ls-files', '-z');
+    if (this.failed) this.stamp = '';
+    return new SortedNames(listing.split('\0').slice(0, -1));
   }
 
   /**
    * The agent can write the repository's config, so all by which these commands could run a program is switched off.
    */
-  private git(...args: string[]): string | undefined {
-    if (!this.program) return undefined;
+  private git(...args: string[]): string {
+    // The agent can write under a root, so no `git` there is ever run. Under `/` lies every real install.
+    const writable = [...this.scope.roots, ...this.scope.enclosing].filter(root => root !== '');
+    const program = findProgram(
+      'git',
+      path => !writable.some(root => isWithin(toBytePath(path), root)),
+      this.scope.env,
+    );
+    if (!program) return '';
+    const { spawnSync } = createRequire(import.meta.url)('node:child_process') as typeof ChildProcess;
     const inherited = Object.entries(this.scope.env).filter(([name]) => !name.startsWith('GIT_'));
     const env = {
       ...Object.fromEntries(inherited),
@@ -101,25 +79,42 @@ export class Repository {
       toNative(this.folder),
       ...args,
     ];
-    const result = spawnSync(this.program, hardened, {
+    const result = spawnSync(program, hardened, {
       env,
       stdio: ['ignore', 'pipe', 'ignore'],
       maxBuffer: Infinity,
       timeout: TIMEOUT_MS,
       windowsHide: true,
     });
-    return result.status === 0 ? result.stdout.toString('latin1') : undefined;
+    this.failed = result.status !== 0 && !hasErrno(result.error, 'ETIMEDOUT');
+    return result.status === 0 ? result.stdout.toString('latin1') : '';
   }
 }
 
-export function isInRepository(folder: BytePath): boolean {
-  return statOf(`${folder}/.git`) !== undefined || (folder !== '' && isInRepository(parentOf(folder)));
+/** Codex's sandbox leaves an empty `.git` in a folder while a command runs, and that makes no repository. */
+export function isWorkTree(folder: BytePath): boolean {
+  const stat = statOf(`${folder}/.git`);
+  return stat !== undefined && (stat.isFile() ? stat.size > 0 : statOf(`${folder}/.git/HEAD`) !== undefined);
 }
 
-/** Undefined while one of the files is too fresh for its times to be trusted. */
-function stampsOf(paths: BytePath[]): string | undefined {
-  const now = Date.now();
-  const stats = paths.map(statOf);
-  if (stats.some(stat => stat && isRacy(stat, now))) return undefined;
-  return stats.map(stat => stat && [stat.ino, stat.size, stat.ctimeMs].join()).join(' ');
+export function workTreeAround(folder: BytePath): BytePath | undefined {
+  if (isWorkTree(folder)) return folder;
+  return folder === '' ? undefined : workTreeAround(parentOf(folder));
+}
+
+/** Where a work tree's `.git` leads: in a linked work tree or a submodule it is a file that names a folder. */
+export function gitFolderOf(workTree: BytePath): BytePath {
+  const path = `${workTree}/.git`;
+  const stat = statOf(path);
+  if (!stat?.isFile() || stat.size > LONGEST_GIT_FILE) return path;
+  const text = tolerate([...MISSING, ...UNREADABLE], () => fs.readFileSync(onDisk(path), 'utf8'));
+  const target = /^gitdir: ([^\0\r\n]+)/.exec(text ?? '')?.[1];
+  return target ? toBytePath(resolve(toNative(workTree), target)) : path;
+}
+
+/** Empty while the index is too fresh for its times to be trusted. */
+function indexStampOf(folder: BytePath): string {
+  const stat = statOf(`${gitFolderOf(workTreeAround(folder) ?? folder)}/index`);
+  if (!stat) return 'none';
+  return isRacy(stat, Date.now()) ? '' : [stat.ino, stat.size, stat.ctimeMs].join();
 }

@@ -1,9 +1,12 @@
 import fs from 'node:fs';
 import { createRequire } from 'node:module';
 import type ignore from 'ignore';
+import type Picomatch from 'picomatch';
 import { CodexrError, MISSING, toCodexrError, tolerate } from '../base/errors.js';
-import { isWithin, onDisk, parentOf, toNative, toText, type BytePath } from '../base/paths.js';
-import { IGNORE_FILE, statOf } from './scope.js';
+import { isWithin, onDisk, parentOf, toBytePath, toNative, toText, type BytePath } from '../base/paths.js';
+import { canonical } from './expand.js';
+import { IGNORE_FILE, type Scope } from './scope.js';
+import { statOf } from './stat.js';
 
 interface Layer {
   folder: BytePath;
@@ -42,10 +45,10 @@ export class IgnoreRules {
   }
 }
 
-/** A root answers to no file above it. */
-export function snapshotIgnoreRules(roots: BytePath[]): IgnoreRules {
+/** A root answers to no file above it, and neither does the repository around one. */
+export function snapshotIgnoreRules({ roots, enclosing }: Pick<Scope, 'roots' | 'enclosing'>): IgnoreRules {
   const isTop = (folder: BytePath): boolean =>
-    roots.includes(folder) && !roots.some(root => isWithin(parentOf(folder), root));
+    (roots.includes(folder) || enclosing.includes(folder)) && !roots.some(root => isWithin(parentOf(folder), root));
   return new IgnoreRules(folder => [readOrFail(`${folder}/${IGNORE_FILE}`)], isTop);
 }
 
@@ -80,4 +83,14 @@ function readRules(path: BytePath): string | undefined {
 function compile(texts: string[]): ignore.Ignore {
   const create = createRequire(import.meta.url)('ignore') as typeof ignore;
   return create({ ignorecase: false, allowRelativePaths: true }).add(texts.join('\n'));
+}
+
+/** Matches what Codex's permissions deny the agent: native paths and globs, each with all that lies below it. */
+export function deniedMatcher(patterns: string[]): (path: BytePath) => boolean {
+  if (patterns.length === 0) return () => false;
+  const picomatch = createRequire(import.meta.url)('picomatch') as typeof Picomatch;
+  const literals = patterns.flatMap(pattern => [toBytePath(pattern), canonical(toBytePath(pattern))]);
+  const globs = literals.filter(path => /[*?[{]/.test(path)).map(toText);
+  const matches = picomatch([...globs, ...globs.map(glob => `${glob}/**`)], { dot: true, noextglob: true });
+  return path => literals.some(denied => isWithin(path, denied)) || matches(toText(path));
 }

@@ -16,6 +16,10 @@ export class Pins {
     return this.pins.size === 0 ? undefined : this.pins.get(path);
   }
 
+  paths(): Iterable<BytePath> {
+    return this.pins.keys();
+  }
+
   /** True if this is news. */
   add(path: BytePath, pin: Pin): boolean {
     const known = this.pins.get(path);

@@ -1,8 +1,8 @@
 import type { Stats } from 'node:fs';
 import { createRequire } from 'node:module';
-import { Worker } from 'node:worker_threads';
+import type * as Threads from 'node:worker_threads';
 import type { BytePath } from '../base/paths.js';
-import { isRacy, statOf } from './scope.js';
+import { isRacy, statOf } from './stat.js';
 
 export const STAMP_WORDS = 4;
 // Below this a second thread saves less than it costs in memory.
@@ -19,7 +19,7 @@ export interface SweepJob {
   changed: Uint8Array;
 }
 
-export function stampMatches(values: Float64Array, slot: number, stat: Stats): boolean {
+function stampMatches(values: Float64Array, slot: number, stat: Stats): boolean {
   const at = slot * STAMP_WORDS;
   return (
     values[at] === stat.ctimeMs &&
@@ -30,13 +30,13 @@ export function stampMatches(values: Float64Array, slot: number, stat: Stats): b
 }
 
 /** Both threads run this, claiming slots until none is left. */
-export function sweepShare(paths: (BytePath | undefined)[], { values, progress, changed }: SweepJob): void {
+export function sweepShare(paths: BytePath[], { values, progress, changed }: SweepJob): void {
   for (;;) {
     const start = Atomics.add(progress, 0, 1) * SLOTS_PER_CLAIM;
     if (start >= changed.length) return;
     for (let slot = start; slot < Math.min(start + SLOTS_PER_CLAIM, changed.length); slot++) {
       const path = paths[slot];
-      if (path === undefined) continue;
+      if (!path) continue;
       const stat = statOf(path);
       if (!stat || !stampMatches(values, slot, stat)) changed[slot] = 1;
     }
@@ -47,12 +47,21 @@ export function sweepShare(paths: (BytePath | undefined)[], { values, progress, 
 
 /** The size, times and inode that each scanned path had, in memory that a second thread can sweep. */
 export class Stamps {
-  values: Float64Array = sharedValues(1024);
-  readonly paths: (BytePath | undefined)[] = [];
-  private readonly free: number[] = [];
+  values: Float64Array;
+  readonly free: number[];
   /** Files with more than one name: a write through another name reaches no watcher of ours. */
-  private readonly linked = new Set<number>();
-  private helper: { worker: Worker; unsent: Set<number> } | undefined;
+  readonly linked: Set<number>;
+  private helper: { worker: Threads.Worker; unsent: Set<number> } | undefined;
+
+  /** A free slot has no path. */
+  constructor(
+    readonly paths: BytePath[] = [],
+    { values, free = [], linked = [] }: { values?: Uint8Array; free?: number[]; linked?: number[] } = {},
+  ) {
+    this.values = sharedValues(paths.length + 1024);
+    if (values) new Uint8Array(this.values.buffer).set(values);
+    [this.free, this.linked] = [free, new Set(linked)];
+  }
 
   add(path: BytePath): number {
     const slot = this.free.pop() ?? this.paths.length;
@@ -62,13 +71,13 @@ export class Stamps {
       this.values = values;
     }
     this.paths[slot] = path;
-    this.distrust(slot);
+    this.values.fill(NaN, slot * STAMP_WORDS, (slot + 1) * STAMP_WORDS);
     this.helper?.unsent.add(slot);
     return slot;
   }
 
   remove(slot: number): void {
-    this.paths[slot] = undefined;
+    this.paths[slot] = '';
     this.linked.delete(slot);
     this.free.push(slot);
     this.helper?.unsent.add(slot);
@@ -94,7 +103,11 @@ export class Stamps {
   }
 
   sameInode(slot: number, stat: Stats): boolean {
-    return this.values[slot * STAMP_WORDS + 3] === stat.ino;
+    return this.inodeAt(slot) === stat.ino;
+  }
+
+  inodeAt(slot: number): number {
+    return this.values[slot * STAMP_WORDS + 3]!;
   }
 
   changedLinks(): BytePath[] {
@@ -128,7 +141,8 @@ export class Stamps {
   /** Worth it for a process that will sweep again and again. */
   startHelper(): void {
     if (this.helper || this.paths.length < HELPER_FROM_SLOTS) return;
-    const entry = createRequire(import.meta.url).resolve('#sweep-worker');
+    const require = createRequire(import.meta.url);
+    const [{ Worker }, entry] = [require('node:worker_threads') as typeof Threads, require.resolve('#sweep-worker')];
     const worker = new Worker(entry, { execArgv: [], resourceLimits: { maxYoungGenerationSizeMb: 2 } });
     // Without the helper this thread sweeps alone, with the same result.
     worker.on('error', () => this.close()).unref();

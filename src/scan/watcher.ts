@@ -19,6 +19,7 @@ export class Watcher {
   private events = 0;
   /** An overflow of the kernel's queue is not reported. It shows only as a burst as long as that queue. */
   private readonly burst = Math.min(MOST_EVENTS, kernelQueueLength() / 2);
+  private readonly plenty = Math.min(MOST_WATCHES, inotifyLimit('max_user_watches') ?? 0) / 4;
   private working = process.platform === 'linux';
 
   get active(): boolean {
@@ -42,6 +43,11 @@ export class Watcher {
       // The parent's watch covers a folder that is gone or unreadable. Anything else means the limit is reached.
       if (!hasErrno(error, ...MISSING, 'EACCES', 'ENAMETOOLONG')) this.close();
     }
+  }
+
+  /** Folders that are only summed up get a watch while there are plenty to spare. The sweep covers the rest. */
+  get hasSpare(): boolean {
+    return this.working && this.watches.size < this.plenty;
   }
 
   unwatch(folder: BytePath): void {

@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
+import * as v from 'valibot';
 import { forksOf, listRollouts, timeOfId } from '../codex/rollout-files.js';
 import { hasOwnTurns } from '../codex/rollout.js';
 import type { Threads } from '../codex/threads.js';
@@ -7,9 +8,8 @@ import { MISSING, tolerate } from '../base/errors.js';
 import { listFolder, makeFolders, removeFile, replaceFile } from '../base/disk.js';
 import type { Layout } from '../base/layout.js';
 import { isLocked, withLock } from '../base/lock.js';
-import type { BytePath } from '../base/paths.js';
-import { overlap } from '../history/lineage.js';
-import type { RemoteEngine } from '../engine/remote-engine.js';
+import { overlap, type BytePath } from '../base/paths.js';
+import type { Engine } from '../engine/engine.js';
 
 // A fork whose id never reached us is told by its source and by its time.
 const FORK_WINDOW_MS = 60_000;
@@ -18,15 +18,23 @@ const FORK_WINDOW_MS = 60_000;
  * A conversation on its way from one thread to another. It has arrived once the store has a finished restore with
  * this id.
  */
-export interface Move {
-  id: string;
-  time: number;
-  roots: BytePath[];
-  from: string;
+const Move = v.object({
+  id: v.pipe(v.string(), v.regex(/^\w+$/)),
+  time: v.number(),
+  roots: v.pipe(v.array(v.string()), v.minLength(1)),
+  from: v.string(),
   /** Unknown while the fork is still to be made. */
-  to?: string;
+  to: v.optional(v.string()),
   /** Of a redo: the rewind that it undoes. */
-  undoes?: string;
+  undoes: v.optional(v.string()),
+});
+export type Move = v.InferOutput<typeof Move>;
+
+/** A damaged one is passed over: both threads are ordinary conversations, and stay as they are. */
+function readMove(path: string): Move | undefined {
+  const text = tolerate(MISSING, () => fs.readFileSync(path, 'utf8'));
+  const { success, output } = v.safeParse(v.pipe(v.string(), v.parseJson(), Move), text);
+  return success ? output : undefined;
 }
 
 /** The entry outlives a kill or a failure of `task`, and the next command here ends the move. */
@@ -45,9 +53,7 @@ export async function withMoveJournal<T>({ moves }: Layout, move: Move, task: ()
 
 export function abandonedMoves({ moves }: Layout, roots: BytePath[]): Move[] {
   return listFolder(moves).flatMap(name => {
-    const move = name.endsWith('.json')
-      ? tolerate(MISSING, () => JSON.parse(fs.readFileSync(join(moves, name), 'utf8')) as Move)
-      : undefined;
+    const move = name.endsWith('.json') ? readMove(join(moves, name)) : undefined;
     return move && overlap(move.roots, roots) && !isLocked(join(moves, `${move.id}.lock`)) ? [move] : [];
   });
 }
@@ -56,19 +62,21 @@ export function abandonedMoves({ moves }: Layout, roots: BytePath[]): Move[] {
 export async function settleMove(
   home: string,
   layout: Layout,
-  engine: Pick<RemoteEngine, 'recover' | 'restoreOf' | 'superseded'>,
+  engine: Engine,
   threads: Threads,
   move: Move,
 ): Promise<{ arrived: boolean; current: string; left: string[] }> {
-  await engine.recover(move.roots);
-  const restore = await engine.restoreOf(move.id);
-  const arrived = restore?.state === 'done';
+  const place = { roots: move.roots, conversation: { thread: move.from } };
+  await engine.recover(place);
+  const restore = await engine.restoreOf(place, move.id);
+  const arrived = restore !== undefined;
   const to = restore?.thread ?? move.to;
   const [current, other] = arrived ? [to!, move.from] : [move.from, to];
   // Later rewinds and redos may have overtaken this one, so the store says which threads belong in the archive.
-  const superseded = await engine.superseded();
+  const superseded = new Set((await engine.branches(place)).flatMap(({ id, left }) => (left ? id : [])));
   if (!superseded.has(current) && listRollouts(home, current).length > 0) await threads.unarchive(current);
-  const strays = arrived || move.undoes ? [] : to ? [to] : await unusedForks(home, move);
+  const isFork = !arrived && !move.undoes && !superseded.has(to!);
+  const strays = !isFork ? [] : to ? [to] : await unusedForks(home, move);
   const retired = other && superseded.has(other) ? [other] : [];
   for (const thread of strays) await threads.discardFork(thread);
   for (const thread of retired) await threads.archive(thread);

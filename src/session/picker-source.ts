@@ -1,101 +1,103 @@
-import type { Turn } from '../codex/transcript.js';
 import { explain } from '../base/errors.js';
-import type { BytePath } from '../base/paths.js';
-import type { DiffHunk } from '../terminal/diff-model.js';
-import type { PickerPrompt, PickerSource, PreviewRow, Ticks } from '../terminal/picker-model.js';
-import type { Line } from '../terminal/text.js';
-import type { PlannedPath } from '../restore/plan.js';
-import type { RestoreRequest } from '../engine/restore.js';
-import type { TurnStats } from '../engine/turns.js';
-import type { RemoteEngine } from '../engine/remote-engine.js';
-import { count, detailOf, displayPath, formatAge, summarize } from './wording.js';
+import { nameOf, toText } from '../base/paths.js';
+import type { Turn } from '../codex/transcript.js';
+import { canonical, type Place, type Plan, type PlannedPath, type PlanRequest } from '../engine/api.js';
+import type { Changes } from '../engine/changes.js';
+import type { Engine } from '../engine/engine.js';
+import type { ChangeSummary, PickerPrompt, PickerSource, PreviewRow, Ticks } from '../terminal/picker-model.js';
+import { count, type Line } from '../terminal/text.js';
+import { planDiff } from './diff-source.js';
+import { detailOf, displayPath, formatAge, summarize } from './wording.js';
 
-export type Rewindable = PickerPrompt & { turn: Required<Turn> };
+export type Rewindable = PickerPrompt & { turn: Turn & Required<Pick<Turn, 'prompt'>> };
 
+const NAMES_IN_A_ROW = 3;
 const ROWS = {
   gap: { verb: 'cannot', style: 'warning', ticked: undefined },
+  reinstall: { verb: 'install', style: 'warning', ticked: undefined },
   keep: { verb: 'keep', style: 'accent', ticked: false },
   restore: { verb: 'restore', style: 'added', ticked: true },
+  merge: { verb: 'merge', style: 'added', ticked: true },
+  move: { verb: 'move', style: 'added', ticked: true },
   remove: { verb: 'remove', style: 'removed', ticked: true },
 } as const;
 
 /** Newest first, each with its snapshots. */
-export async function rewindablePrompts(engine: RemoteEngine, turns: Turn[]): Promise<Rewindable[]> {
-  const prompted = turns.filter((turn): turn is Required<Turn> => turn.prompt !== undefined).reverse();
-  const snapshots = await engine.snapshotsOf(prompted.map(turn => turn.id));
+export async function rewindablePrompts(engine: Engine, place: Place, turns: Turn[]): Promise<Rewindable[]> {
+  const prompted = turns.filter((turn): turn is Rewindable['turn'] => turn.prompt !== undefined).reverse();
+  const snapshots = await engine.turnsOf(
+    place,
+    prompted.map(turn => turn.id),
+  );
   return prompted.map((turn, i) => {
-    const [start, ...steps] = snapshots[i] ?? [];
-    const text = turn.prompt.text || '[image]';
+    const { before: snapshot, late, steps = [] } = snapshots[i] ?? {};
+    const labelled = steps.map(step => ({ text: step.label ?? 'tool', snapshot: step.id }));
     return {
       turn,
-      text,
+      text: turn.prompt.text || '[image]',
+      reply: turn.reply,
       time: turn.time,
-      snapshot: start?.id,
-      late: start?.late,
-      steps: steps.map(step => ({ text: step.label ?? 'tool', snapshot: step.id })),
+      snapshot,
+      late,
+      steps: labelled,
     };
   });
 }
 
 export function pickerSource(
-  engine: RemoteEngine,
+  engine: Engine,
+  place: Place,
   prompts: Rewindable[],
-  base: BytePath,
-  request: (snapshot: string, ticks: Ticks) => RestoreRequest,
+  request: (snapshot: string, ticks: Ticks) => PlanRequest,
 ): PickerSource {
+  const base = canonical(place.roots[0]!);
   const rowOf = (planned: PlannedPath): PreviewRow => ({
     ...ROWS[planned.action],
     path: planned.path,
     name: displayPath(planned.path, base, planned.isFolder),
-    detail: detailOf(planned),
+    detail: detailOf(planned, base),
   });
   // Nothing is written from here, and the confirmation sweeps.
-  const browsing = (snapshot: string, ticks: Ticks): RestoreRequest => ({
-    ...request(snapshot, ticks),
-    sweptWithin: Infinity,
-  });
+  const browse = (snapshot: string, ticks: Ticks): Promise<Plan> =>
+    engine.plan(place, { ...request(snapshot, ticks), sweptWithin: Infinity, open: 'ignore' });
+  const summaryOf = async (index: number): Promise<ChangeSummary> => {
+    const { snapshot } = prompts[index]!;
+    return snapshot ? summarizeChanges(engine, await engine.changesOf(place, snapshot)) : { stats: [] };
+  };
   return {
     prompts,
     explain,
     age: formatAge,
-    stats: async indexes =>
-      (await engine.statsOf(indexes.map(index => prompts[index]!.turn.id))).map(stats => ({ stats: statsLine(stats) })),
+    stats: indexes => Promise.all(indexes.map(summaryOf)),
     async preview(snapshot, ticks) {
-      const { paths } = await engine.preview(browsing(snapshot, ticks));
-      // What needs attention comes first. The rank ignores ticks, so that a tick never moves its row.
-      const rank = (planned: PlannedPath): number => (planned.action === 'gap' ? 0 : detailOf(planned) ? 1 : 2);
+      const { paths } = await browse(snapshot, ticks);
+      // What needs attention comes first.
+      const rank = (planned: PlannedPath): number => {
+        if (planned.action === 'gap') return 0;
+        return detailOf(planned, base) ? 1 : 2;
+      };
       return { summary: summarize(paths, true), rows: paths.toSorted((a, b) => rank(a) - rank(b)).map(rowOf) };
     },
-    diff(snapshot, ticks) {
-      const request = browsing(snapshot, ticks);
-      const planned = async (): Promise<PlannedPath[]> =>
-        (await engine.preview(request)).paths.filter(({ action }) => action === 'restore' || action === 'remove');
-      return {
-        title: 'What this rewind would change',
-        empty: 'No file would change.',
-        explain,
-        files: async () =>
-          (await planned()).map(path => ({ ...rowOf(path), change: path.action === 'remove' ? 'removed' : 'changed' })),
-        counts: () => Promise.resolve([]),
-        async diff(file) {
-          const others = (await planned()).filter(({ path }) => path !== file.path);
-          const only = { ...ticks, ...Object.fromEntries(others.map(({ path }) => [path, false])) };
-          const hunks: DiffHunk[] = [];
-          for (const line of await engine.previewDiff({ ...request, ticks: only }, base)) {
-            const [, old, fresh] = /^@@ -(\d+),\d+ \+(\d+)/.exec(line) ?? [];
-            if (line.startsWith('Binary files')) return { hunks, notes: ['Binary, or too large to show.'] };
-            if (old) hunks.push({ oldStart: Number(old), newStart: Number(fresh), lines: [] });
-            else hunks.at(-1)?.lines.push(line);
-          }
-          return { hunks };
-        },
-      };
-    },
+    diff: (snapshot, ticks) => planDiff(engine, 'What this rewind would change', () => browse(snapshot, ticks)),
   };
 }
 
-function statsLine(stats: TurnStats | undefined): Line {
-  if (!stats?.files) return [stats?.unsaved ? ['unsaved changes', 'warning'] : ['no changes', 'dim']];
-  const files: Line = [[count(stats.files, 'file'), 'dim']];
-  return stats.lines ? [...files, [` +${stats.lines.added}`, 'added'], [` -${stats.lines.removed}`, 'removed']] : files;
+/** Lines are left out where there is too much to count at once. */
+export async function summarizeChanges(engine: Engine, { project, files }: Changes): Promise<ChangeSummary> {
+  if (files.length === 0) return { stats: [['no changes', 'dim']] };
+  const counted = (await engine.countLines(project, files)).filter(lines => lines !== undefined);
+  const sum = (side: 'added' | 'removed'): number => counted.reduce((total, lines) => total + lines[side], 0);
+  const lines: Line = [
+    [` +${sum('added')}`, 'added'],
+    [` -${sum('removed')}`, 'removed'],
+  ];
+  const isLost = files.some(({ before, from }) => before.kind === 'unknown' && before.reason !== 'dependency' && !from);
+  return {
+    stats: [
+      [count(files.length, 'file'), 'dim'],
+      ...(counted.length > 0 ? lines : []),
+      ...(isLost ? ([[', some cannot be restored', 'warning']] satisfies Line) : []),
+    ],
+    files: files.slice(0, NAMES_IN_A_ROW).map(({ path }) => toText(nameOf(path))),
+  };
 }

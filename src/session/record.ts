@@ -1,4 +1,4 @@
-import type { Actor, CaptureOptions, Moment } from './recorder-engine.js';
+import type { Actor, CaptureOptions, Moment } from '../engine/api.js';
 import {
   actorOf,
   NOT_RECORDED,

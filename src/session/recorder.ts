@@ -1,10 +1,9 @@
 import { toCodexrError } from '../base/errors.js';
 import { createSerial } from '../base/serial.js';
 import type { TranscriptEvent } from '../codex/transcript.js';
-import type { RemoteEngine } from '../engine/remote-engine.js';
+import type { Engine } from '../engine/engine.js';
 import { Postponed } from './postponed.js';
 import { record } from './record.js';
-import { recorderEngine, type RecorderEngine } from './recorder-engine.js';
 import {
   GRACE_MS,
   NOT_RECORDED,
@@ -45,7 +44,6 @@ interface Conversation {
 
 /** Feeds `trackTools` and `record`, and has the engine do what they call for. Each hold resolves true to go on. */
 export class Recorder {
-  private readonly engine: RecorderEngine;
   private readonly serial = createSerial();
   private readonly conversations = new Map<string | undefined, Conversation>();
   private readonly kept = new Set<string>();
@@ -57,12 +55,10 @@ export class Recorder {
   used = false;
 
   constructor(
-    engine: RemoteEngine,
+    private readonly engine: Engine,
     private readonly switchedOn: boolean,
     private readonly host: RecorderHost,
-  ) {
-    this.engine = recorderEngine(engine);
-  }
+  ) {}
 
   /** A conversation that has snapshots keeps getting them. */
   async covers({ place }: Site): Promise<boolean> {

@@ -1,5 +1,5 @@
 import type { BytePath } from '../base/paths.js';
-import type { Actor, CaptureOptions, Moment, Taken } from './recorder-engine.js';
+import type { Actor, CaptureOptions, Moment, Taken } from '../engine/api.js';
 import type { Activity } from './running-tools.js';
 
 /** How long a command that outlives an interrupt still counts as the turn's. */

@@ -1,14 +1,13 @@
 import { currentRollout } from '../codex/rollout-files.js';
 import { Rollout } from '../codex/rollout.js';
 import { CodexrError } from '../base/errors.js';
-import type { Restore } from '../store/records.js';
-import { oneLine } from '../terminal/text.js';
-import { canonical } from '../scan/expand.js';
-import { confirm, stopTurn } from './confirm.js';
-import { report, requireTitle } from './rewind.js';
-import { conversationOf, type Session } from './session.js';
+import { canonical, type PlanRequest, type Restore } from '../engine/api.js';
+import { count, oneLine } from '../terminal/text.js';
+import { confirm, report, stopTurn } from './confirm.js';
+import { requireTitle } from './rewind.js';
+import type { Session } from './session.js';
 import { travel } from './travel.js';
-import { count, summarize } from './wording.js';
+import { summarize } from './wording.js';
 
 export async function redo(session: Session): Promise<void> {
   const found = await latestRewind(session);
@@ -20,15 +19,12 @@ export async function redo(session: Session): Promise<void> {
   const since = conversation.transcript.turns.flatMap(({ prompt, time }) =>
     prompt && time > rewind.time ? [`“${oneLine(prompt.text).slice(0, 60)}”`] : [],
   );
-  const fate = rewind.from ? 'will be archived with this branch' : 'will stay in the conversation';
-  const remarks =
-    since.length > 0
-      ? [`${count(since.length, 'prompt')} sent since the rewind ${fate}: ${since.slice(-3).join(', ')}`]
-      : [];
-  const files = rewind.safety
-    ? { snapshot: rewind.safety, redo: true, conversation: conversationOf(conversation) }
-    : undefined;
-  const agreed = await confirm(session, { verb: 'Redo', conversation, files, remarks });
+  const fate = `${count(since.length, 'prompt')} sent since the rewind will be archived with this branch`;
+  const remarks = rewind.from && since.length > 0 ? [`${fate}: ${since.slice(-3).join(', ')}`] : [];
+  // The prompts since go with their branch, and so do their changes. Where they stay, their changes are merged.
+  const goal = { kind: 'redo', restore: rewind.id, sinceToo: rewind.from !== undefined } as const;
+  const files: PlanRequest | undefined = rewind.safety ? { goal, git: rewind.git } : undefined;
+  const agreed = await confirm(session, { verb: 'Redo', conversation, files, remarks, leavesCommands: !rewind.from });
   if (!agreed) return;
 
   session.ui.say('Redoing…', 'busy');
@@ -39,7 +35,7 @@ export async function redo(session: Session): Promise<void> {
     undoes: rewind.id,
   });
   const halves = [rewind.from && 'the conversation is back', files && summarize(arrival.paths)];
-  report(session, `Redone: ${halves.filter(Boolean).join('; ')}.`, arrival);
+  report(session, `Redone: ${halves.filter(Boolean).join('; ')}.`, arrival, agreed.files);
 }
 
 /**
@@ -51,12 +47,13 @@ async function latestRewind({
   follower,
   home,
 }: Session): Promise<{ rewind: Restore; conversation: Rollout } | undefined> {
-  const [current, stack] = [await follower.refresh(), await engine.redoStack('both')];
+  const [current, { place }] = [await follower.refresh(), await follower.site()];
+  const stack = await engine.redoStack(place, 'both');
   if (current) {
     const rewind = stack.find(({ thread }) => thread === current.id);
     return rewind && { rewind, conversation: current };
   }
-  const here = canonical((await follower.site()).place.roots[0]!);
+  const here = canonical(place.roots[0]!);
   const rewind = stack.find(({ from, roots }) => from && roots[0] === here);
   const file = rewind && currentRollout(home, rewind.thread!);
   const conversation = file && (await Rollout.open(home, file.path));

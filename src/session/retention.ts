@@ -1,70 +1,77 @@
+import { spawn } from 'node:child_process';
+import fs from 'node:fs';
+import { MISSING, tolerate, UNWRITABLE } from '../base/errors.js';
+import { layoutOf } from '../base/layout.js';
 import { forksOf, listRollouts, type RolloutFile } from '../codex/rollout-files.js';
-import type { StoreRecord } from '../store/records.js';
-import type { Store } from '../store/store.js';
-import { families } from '../history/lineage.js';
-import { snapshotsByTurn } from '../engine/turns.js';
+import type { Family, Place } from '../engine/api.js';
+import type { Engine } from '../engine/engine.js';
 
-const ownerOf = (record: StoreRecord): string | undefined =>
-  (record.type === 'snapshot' && record.keptBy) || record.thread;
+const DAY_MS = 24 * 60 * 60 * 1000;
 
-/** The threads that a rewind or a redo has left behind. */
-export function supersededThreads({ restores }: Store): Set<string> {
-  const superseded = new Set<string>();
-  for (const { thread, from, state } of restores.values()) {
-    if (!from || state !== 'done') continue;
-    superseded.add(from);
-    superseded.delete(thread!);
-  }
-  return superseded;
+export interface Keeper {
+  engine: Engine;
+  home: string;
 }
 
-/** The ids of the records whose conversation Codex no longer has. An archived conversation it still has. */
-export function recordsOfDeleted(store: Store, codexHome: string): string[] {
-  const familyOf = families(store);
-  const records = store.records();
-  // A conversation that was never saved, such as `exec --ephemeral`, was not deleted either.
-  const saved = records.filter(record => (record.type === 'snapshot' ? record.keptBy : record.from));
-  const deleted = new Set(saved.map(record => familyOf(ownerOf(record)!)));
-  if (deleted.size === 0) return [];
-
-  const superseded = supersededThreads(store);
-  const living = (): RolloutFile[] =>
-    listRollouts(codexHome).filter(file => !(file.archived && superseded.has(file.thread)));
-  for (const { thread } of living()) deleted.delete(familyOf(thread));
-  if (deleted.size === 0) return [];
-
+/** The conversations that Codex no longer has. An archived one it still has, unless a rewind archived it. */
+export function missingFamilies(home: string, families: Family[]): Family[] {
+  const livingFor = ({ left }: Family, files: RolloutFile[]): Set<string> =>
+    new Set(files.filter(file => !(file.archived && left.includes(file.thread))).map(file => file.thread));
+  const saved = families.filter(({ wasSaved }) => wasSaved);
+  if (saved.length === 0) return [];
+  const current = new Set(listRollouts(home).flatMap(file => (file.archived ? [] : file.thread)));
+  const doubtful = saved.filter(({ threads }) => !threads.some(thread => current.has(thread)));
   // Listed again, since a file that is being unarchived can slip between the two folders.
-  const alive = new Set(living().map(file => file.thread));
-  const existing = new Set(listRollouts(codexHome).map(file => file.thread));
-  for (const thread of new Set(
-    records.flatMap(record => [ownerOf(record) ?? [], (record.type === 'restore' && record.from) || []].flat()),
-  )) {
-    if (!deleted.has(familyOf(thread)) || !existing.has(thread)) continue;
+  const files = doubtful.length > 0 ? listRollouts(home) : [];
+  const existing = new Set(files.map(file => file.thread));
+  return doubtful.filter(family => {
+    const threads = family.threads.filter(thread => existing.has(thread));
+    const living = threads.length > 0 ? livingFor(family, files) : new Set();
     // A fork inherits its source's turns, and with them their snapshots.
-    if (alive.has(thread) || forksOf(codexHome, thread).some(fork => alive.has(fork.thread)))
-      deleted.delete(familyOf(thread));
+    const isInherited = (thread: string): boolean => forksOf(home, thread).some(fork => living.has(fork.thread));
+    return !threads.some(thread => living.has(thread)) && !threads.some(isInherited);
+  });
+}
+
+/** Housekeeping in one project, or without a place in all. `deleted` is a thread that the user has just deleted. */
+export async function tidyUp({ engine, home }: Keeper, place?: Place, deleted?: string): Promise<void> {
+  for (const { project, families } of await engine.families(place)) {
+    const missing = missingFamilies(home, families);
+    const known = missing.filter(({ threads }) => threads.includes(deleted!));
+    await engine.tidy(project, { missing: missing.map(({ id }) => id), deleted: known.map(({ id }) => id) });
   }
-  return records
-    .filter(record => ownerOf(record) !== undefined && deleted.has(familyOf(ownerOf(record)!)))
-    .map(record => record.id);
+  if (place) tidyOthersDaily(home);
+}
+
+/** Frees the snapshots of the conversations that have gone since these threads `existed`. */
+export async function freeDeleted({ engine, home }: Keeper, existed: Set<string>): Promise<void> {
+  const left = new Set(listRollouts(home).map(file => file.thread));
+  const isTouched = ({ threads }: Family): boolean => threads.some(thread => existed.has(thread) && !left.has(thread));
+  for (const { project, families } of await engine.families()) {
+    const deleted = missingFamilies(home, families.filter(isTouched)).map(({ id }) => id);
+    if (deleted.length > 0) await engine.collect(project, { deleted });
+  }
 }
 
 /** The branches, newest first, that rewinds left behind and that alone keep Codex from deleting a thread. */
-export function branchesInTheWay(store: Store, codexHome: string, thread: string): string[] {
-  const [superseded, familyOf, forks] = [supersededThreads(store), families(store), forksOf(codexHome, thread)];
-  const isBranch = (fork: RolloutFile): boolean =>
-    fork.archived && superseded.has(fork.thread) && familyOf(fork.thread) === familyOf(thread);
-  return forks.every(isBranch) ? [...new Set(forks.map(fork => fork.thread))].reverse() : [];
+export async function branchesInTheWay({ engine, home }: Keeper, thread: string, place?: Place): Promise<string[]> {
+  const forks = forksOf(home, thread);
+  const projects = forks.length > 0 ? await engine.families(place) : [];
+  const left = projects.flatMap(({ families }) => families.find(({ threads }) => threads.includes(thread))?.left ?? []);
+  const areBranches = forks.every(fork => fork.archived && left.includes(fork.thread));
+  return areBranches ? [...new Set(forks.map(fork => fork.thread))].reverse() : [];
 }
 
-/** Whole turns, and restores. A snapshot taken by hand stays until it is deleted by hand. */
-export function recordsOlderThan(store: Store, time: number): string[] {
-  const recent = [...snapshotsByTurn(store).values()].filter(snapshots => snapshots.at(-1)!.time >= time);
-  const kept = new Set<StoreRecord>(recent.flat());
-  const isOld = (record: StoreRecord): boolean =>
-    record.time < time && !kept.has(record) && !(record.type === 'snapshot' && record.kind === 'manual');
-  return store
-    .records()
-    .filter(isOld)
-    .map(record => record.id);
+/** Projects that are never opened again are seen to by a process of its own, which costs this one nothing. */
+function tidyOthersDaily(home: string): void {
+  const { tidied } = layoutOf(home);
+  const last = fs.statSync(tidied, { throwIfNoEntry: false })?.mtimeMs;
+  if (last !== undefined && Date.now() - last < DAY_MS) return;
+  const isMarked = tolerate([...MISSING, ...UNWRITABLE], () => (fs.writeFileSync(tidied, '', { mode: 0o600 }), true));
+  if (!isMarked || last === undefined) return;
+  const options = { cwd: home, detached: true, stdio: 'ignore', windowsHide: true } as const;
+  // If it cannot start, there is tomorrow.
+  spawn(process.execPath, [process.argv[1]!, 'snapshots', 'tidy'], options)
+    .on('error', () => undefined)
+    .unref();
 }

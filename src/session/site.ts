@@ -2,7 +2,7 @@ import { toBytePath } from '../base/paths.js';
 import { launchRoots, type Launch } from '../codex/launch.js';
 import { deniedBy, deniedByConfig } from '../codex/permissions.js';
 import type { Rollout } from '../codex/rollout.js';
-import type { Place } from './recorder-engine.js';
+import type { Place } from '../engine/api.js';
 
 /** A place, with the conversation whose turns run there. */
 export interface Site {

@@ -1,19 +1,20 @@
-import { canonical } from '../scan/expand.js';
-import { conversationOf, type Session } from './session.js';
-import { count, describeLeftOut, formatSize, WITHOUT_HOOKS } from './wording.js';
+import { canonical } from '../engine/api.js';
+import { count } from '../terminal/text.js';
+import type { Session } from './session.js';
+import { describeLeftOut, formatSize, WITHOUT_HOOKS } from './wording.js';
 
 /** Label and value. `hooksOff` says why this launch has no hooks. */
 export async function statusRows(
   { engine, follower, recorder, tui }: Session,
   hooksOff: string | undefined,
 ): Promise<[string, string][]> {
-  const conversation = await follower.refresh();
+  await follower.refresh();
   const site = await follower.site();
   const on = await recorder.covers(site);
-  const { snapshots, bytesOnDisk, coverage } = await engine.status(
-    conversation && conversationOf(conversation),
-    on ? await engine.warm(site.place) : undefined,
-  );
+  if (on) await engine.warm(site.place);
+  const { place } = site;
+  const status = await engine.status({ ...place, conversation: place.conversation ?? { thread: '' } });
+  const { snapshots, bytesOnDisk, coverage } = { ...status, coverage: on ? status.coverage : undefined };
   const leftOut = coverage ? describeLeftOut(coverage, canonical(site.place.roots[0]!), 3) : [];
   const limits = [
     ...(hooksOff ? [`${hooksOff}: ${WITHOUT_HOOKS}`] : []),
@@ -21,7 +22,10 @@ export async function statusRows(
   ];
   return [
     ['File snapshots', on ? 'on' : 'off; /rewind moves the conversation only'],
-    ['Stored', `${count(snapshots, 'snapshot')} in this conversation, ${formatSize(bytesOnDisk)} on disk in all`],
+    [
+      'Stored',
+      `${count(snapshots, 'snapshot')} in this conversation, ${formatSize(bytesOnDisk)} on disk for this project`,
+    ],
     ...(coverage
       ? [['Covered', `${count(coverage.files, 'file')}, ${formatSize(coverage.bytes)}`] as [string, string]]
       : []),

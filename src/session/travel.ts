@@ -1,12 +1,10 @@
 import type { Rollout } from '../codex/rollout.js';
 import { CodexrError, explain } from '../base/errors.js';
-import { toBytePath } from '../base/paths.js';
-import { newId } from '../store/records.js';
-import { canonical } from '../scan/expand.js';
-import type { PlannedPath } from '../restore/plan.js';
-import type { RestoreRequest } from '../engine/restore.js';
+import { newId } from '../base/random.js';
+import { canonical, type Place, type Plan, type PlannedPath } from '../engine/api.js';
 import { settleMove, withMoveJournal, type Move } from './move-journal.js';
 import type { Session } from './session.js';
+import { placeOf } from './site.js';
 
 const LET_GO_MS = 1000;
 
@@ -14,8 +12,10 @@ export interface Journey {
   from: Rollout;
   /** Without it the conversation stays. */
   to?: { thread: string } | { beforeTurn: string };
-  files?: RestoreRequest;
+  files?: Plan;
   undoes?: string;
+  /** The files only catch up with the conversation, so the model needs no word of it. */
+  told?: boolean;
 }
 
 export interface Arrival {
@@ -25,31 +25,38 @@ export interface Arrival {
 }
 
 /** Moves the conversation and the files together: both arrive, or both stay. */
-export async function travel(session: Session, journey: Journey): Promise<Arrival> {
-  const vim = session.tui.composer?.vim;
-  const arrival = await moveBoth(session, journey);
-  if (vim) await session.tui.keepVimMode();
-  return arrival;
+export function travel(session: Session, journey: Journey): Promise<Arrival> {
+  return keepingVimMode(session, () => moveBoth(session, journey));
 }
 
-async function moveBoth(session: Session, { from, to, files, undoes }: Journey): Promise<Arrival> {
-  const { engine, follower, layout, threads, tui } = session;
-  const hasAgents = (await follower.agentsRunning(from)) > 0;
+/** Ends whatever of the conversation could still write, and records what that had written. */
+export async function stopCommands(session: Session, conversation: Rollout): Promise<void> {
+  const { follower, recorder, tui } = session;
   await tui.stopBackgroundCommands();
-  const show = async (thread: string, restart = hasAgents): Promise<void> => {
-    await tui.switchTo(thread, from, { restart });
-    if (restart) follower.forgetAgents();
-  };
-  if (!to) {
-    if (hasAgents) await show(from.id);
-    return engine.restore(files!, { thread: from.id, undoes });
+  if ((await follower.agentsRunning(conversation)) > 0) {
+    await keepingVimMode(session, () => tui.switchTo(conversation.id, conversation, { restart: true }));
+    follower.forgetAgents();
   }
+  await recorder.commandsStopped(await follower.site());
+  await recorder.settled();
+}
 
-  const roots = from.roots.map(toBytePath);
+async function keepingVimMode<T>({ tui }: Session, task: () => Promise<T>): Promise<T> {
+  const vim = tui.composer?.vim;
+  const result = await task();
+  if (vim) await tui.keepVimMode();
+  return result;
+}
+
+async function moveBoth(session: Session, { from, to, files, undoes, told }: Journey): Promise<Arrival> {
+  const { engine, follower, layout, threads, tui } = session;
+  if (!to) return engine.apply(files!, { thread: from.id, undoes, told });
+
+  const place: Place = placeOf(from);
   const move: Move = {
     id: newId(),
     time: Date.now(),
-    roots: roots.map(canonical),
+    roots: place.roots.map(canonical),
     from: from.id,
     to: 'thread' in to ? to.thread : undefined,
     undoes,
@@ -60,21 +67,22 @@ async function moveBoth(session: Session, { from, to, files, undoes }: Journey):
       if ('thread' in to) await threads.unarchive(to.thread);
       move.to = 'thread' in to ? to.thread : await threads.fork(from, to.beforeTurn);
       follower.retired.add(from.id);
-      await show(move.to);
-      const fields = { id: move.id, thread: move.to, from: from.id, undoes };
+      await tui.switchTo(move.to, from);
+      const fields = { id: move.id, thread: move.to, from: from.id, undoes, ...('beforeTurn' in to && to) };
       const moving = files
-        ? engine.restore(files, fields).then(outcome => (paths = outcome.paths))
-        : engine.recordMove(roots, fields);
+        ? engine.apply(files, fields).then(outcome => (paths = outcome.paths))
+        : engine.recordMove(place, fields);
       const [moved, archived] = await Promise.allSettled([moving, threads.archive(from.id, LET_GO_MS)]);
       if (moved.status === 'rejected') throw moved.reason;
       if (archived.status === 'rejected' && tui.remote) throw archived.reason;
       // The TUI never lets go of some threads, such as one that ran /review.
-      if (archived.status === 'rejected') await show(move.to, true).then(() => threads.archive(from.id));
+      if (archived.status === 'rejected')
+        await tui.switchTo(move.to, from, { restart: true }).then(() => threads.archive(from.id));
       if (undoes) await threads.discardFork(from.id);
     });
     return { paths };
   } catch (error) {
-    if ((await engine.restoreOf(move.id))?.state === 'done') return { paths, leftover: explain(error) };
+    if (await engine.restoreOf(place, move.id)) return { paths, leftover: explain(error) };
     await turnBack(session, from, move, error);
     throw error;
   }

@@ -1,40 +1,40 @@
 import { relative } from 'node:path';
 import { toNative, type BytePath } from '../base/paths.js';
-import type { Coverage } from '../scan/coverage.js';
-import type { Author } from '../history/authorship.js';
-import type { Recovery } from '../restore/journal.js';
-import type { Obstacle, PlannedPath } from '../restore/plan.js';
-
-export const OBSTACLES: Record<Obstacle, string> = {
-  outside: 'outside the workspace',
-  ignored: 'in .codexsnapignore',
-  git: "git's own data",
-  'codex-home': "Codex's own data",
-  hidden: 'hidden',
-  dependency: 'dependency, build or cache folder',
-  home: 'untracked in the home folder or /',
-  special: 'not a regular file',
-  'too-large': 'over 16 MB',
-  'over-budget': 'beyond 50,000 files or 1 GB',
-  'too-deep': 'path too long or too deep',
-  unreadable: 'unreadable',
-  blocked: 'something that must stay is in its place',
-  'changed-meanwhile': 'changed during the restore',
-};
+import {
+  POLICIES,
+  type Coverage,
+  type Obstacle,
+  type Plan,
+  type PlannedPath,
+  type Recovery,
+  type Why,
+} from '../engine/api.js';
+import { count, grouped } from '../terminal/text.js';
 
 export const WITHOUT_HOOKS = 'no steps, no paths outside the scope, and no barrier for queued prompts or goal turns';
 
-const AUTHORS: Record<Author, string | undefined> = {
-  turns: undefined,
-  outside: 'changed outside this conversation',
-  both: 'also changed outside this conversation',
-  overlap: 'changed while another conversation ran',
+const NAMES_IN_A_LINE = 3;
+
+const HINDRANCES: Record<Exclude<Obstacle, keyof typeof POLICIES>, { wording: string; advice?: string }> = {
+  blocked: { wording: 'something that must stay is in its place', advice: 'Move that away, and restore again.' },
+  'changed-meanwhile': { wording: 'changed during the restore' },
+  locked: { wording: 'in use by another program', advice: 'Close that program, and restore again.' },
 };
 
-// toLocaleString would load ICU, which takes longer than a capture.
-const grouped = (n: number): string => String(n).replace(/\B(?=(\d{3})+$)/g, ',');
+export const explainObstacle = (obstacle: Obstacle): { wording: string; advice?: string } =>
+  ({ ...POLICIES, ...HINDRANCES })[obstacle];
 
-export const count = (n: number, noun: string): string => `${grouped(n)} ${noun}${n === 1 ? '' : 's'}`;
+const WHYS: Record<Why, string | undefined> = {
+  outside: 'changed outside this conversation',
+  conflict: 'also changed outside this conversation, and cannot be merged',
+  both: 'also changed outside this conversation',
+  unsure: 'changed by you or by a command that was still running',
+  overlap: 'changed while another conversation ran',
+  arrived: 'moved here from an unknown place, and may be the only copy',
+  open: 'open in another program',
+  repository: 'a git repository that is new here',
+  unticked: undefined,
+};
 
 export function formatSize(bytes: number): string {
   const unit = Math.min(3, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
@@ -59,17 +59,28 @@ export function displayPath(path: BytePath, base: BytePath, isFolder = false): s
   return (/^\.\.[\\/]\.\.[\\/]\.\./.test(name) ? toNative(path) : name) + (isFolder ? '/' : '');
 }
 
-export function detailOf(planned: PlannedPath): string | undefined {
-  return planned.action === 'gap' ? OBSTACLES[planned.obstacle] : planned.author && AUTHORS[planned.author];
+export function detailOf(planned: PlannedPath, base: BytePath): string | undefined {
+  if (planned.action === 'gap') return explainObstacle(planned.obstacle).wording;
+  if (planned.action === 'move') return `back from ${displayPath(planned.from, base)}`;
+  if (planned.action === 'reinstall') return 'dependencies changed: install again';
+  if (planned.action === 'merge') return planned.why ? WHYS[planned.why] : 'your own edits stay';
+  return planned.holder ? `open in ${planned.holder}` : planned.why && WHYS[planned.why];
 }
+
+export const whyOf = (planned: PlannedPath): Why | undefined => ('why' in planned ? planned.why : undefined);
 
 /** Paths that should have come back, or gone, and will not. */
 export const failedPaths = (paths: PlannedPath[]): PlannedPath[] =>
   paths.filter(planned => planned.action === 'gap' && !planned.expected);
 
+export const isActedOn = ({ action }: PlannedPath): boolean => !['keep', 'gap', 'reinstall'].includes(action);
+
+const having = (paths: PlannedPath[], ...actions: PlannedPath['action'][]): PlannedPath[] =>
+  paths.filter(({ action }) => actions.includes(action));
+
 export function countsOf(paths: PlannedPath[]): Record<'restored' | 'removed' | 'kept' | 'unrestored', number> {
-  const of = (action: PlannedPath['action']): number => paths.filter(planned => planned.action === action).length;
-  return { restored: of('restore'), removed: of('remove'), kept: of('keep'), unrestored: failedPaths(paths).length };
+  const [restored, removed] = [having(paths, 'restore', 'merge', 'move').length, having(paths, 'remove').length];
+  return { restored, removed, kept: having(paths, 'keep').length, unrestored: failedPaths(paths).length };
 }
 
 /** "2 files restored, 1 removed", or with `planned`, "2 files to restore, 1 to remove". */
@@ -78,14 +89,57 @@ export function summarize(paths: PlannedPath[], planned = false): string {
     ? ['to restore', 'to remove', 'to keep', 'not restorable']
     : ['restored', 'removed', 'kept', 'not restorable'];
   const parts = Object.values(countsOf(paths)).flatMap((n, i) => (n > 0 ? [{ n, verb: verbs[i] }] : []));
-  if (parts.length === 0) return planned ? 'no file would change' : 'no file changed';
+  if (parts.length === 0) return planned ? 'no file would change' : 'no file was restored or removed';
   return parts.map(({ n, verb }, i) => `${i === 0 ? count(n, 'file') : grouped(n)} ${verb}`).join(', ');
+}
+
+export function nameSome(paths: PlannedPath[], base: BytePath, most = NAMES_IN_A_LINE): string {
+  const names = paths.slice(0, most).map(({ path, isFolder }) => displayPath(path, base, isFolder));
+  return `${names.join(', ')}${paths.length > most ? ` and ${grouped(paths.length - most)} more` : ''}`;
+}
+
+/** The sentences that follow the counts. They name the files if they are few, and always some that were removed. */
+export function describeOutcome(paths: PlannedPath[], base: BytePath): string[] {
+  const named = (label: string, some: PlannedPath[], most = NAMES_IN_A_LINE, always = false): string[] =>
+    some.length > 0 && (always || some.length <= most) ? [`${label}: ${nameSome(some, base, most)}.`] : [];
+  return [
+    ...named('Restored', having(paths, 'restore', 'move')),
+    ...named('Merged with your edits', having(paths, 'merge'), NAMES_IN_A_LINE, true),
+    ...named('Removed', having(paths, 'remove'), 2 * NAMES_IN_A_LINE, true),
+    ...named('Kept', having(paths, 'keep')),
+    ...named('Cannot be restored', failedPaths(paths), NAMES_IN_A_LINE, true),
+    ...describeReinstall(paths, base),
+  ];
+}
+
+export function describeReinstall(paths: PlannedPath[], base: BytePath): string[] {
+  const folders = having(paths, 'reinstall').map(planned => ({ ...planned, isFolder: false }));
+  return folders.length > 0 ? [`${nameSome(folders, base)} changed: install again.`] : [];
+}
+
+/** What stays in git, given whether the plan puts it back. */
+export function describeGit({ git, putsGitBack }: Plan, base: BytePath): string[] {
+  return git.flatMap(({ workTree, remarks, lasting }) => {
+    const said = [...new Set([...(putsGitBack ? [] : remarks), ...lasting])];
+    const where =
+      git.length === 1 && (base + '/').startsWith(`${workTree}/`) ? '' : ` in ${displayPath(workTree, base)}`;
+    return said.length > 0 ? [`Git${where}: ${said.join('; ').replace(/\.$/, '')}.`] : [];
+  });
+}
+
+/** The user has since switched branch, so these files may not belong here. */
+export function describeSwitch({ git, paths }: Plan): string[] {
+  return git.flatMap(({ switched }) =>
+    switched && paths.some(planned => whyOf(planned) !== 'outside')
+      ? [`Those changes were made on branch ${switched.from}, and you have since switched to ${switched.to}.`]
+      : [],
+  );
 }
 
 export function describeLeftOut({ leftOut }: Coverage, base: BytePath, most: number): string[] {
   return leftOut.map(({ reason, count: total, examples }) => {
     const names = examples.slice(0, most).map(path => displayPath(path, base));
-    return `${OBSTACLES[reason]}: ${names.join(', ')}${total > names.length ? ` and ${grouped(total - names.length)} more` : ''}`;
+    return `${POLICIES[reason].wording}: ${names.join(', ')}${total > names.length ? ` and ${grouped(total - names.length)} more` : ''}`;
   });
 }
 
@@ -95,4 +149,4 @@ export function describeRecovery({ state, skipped }: Recovery): string {
 }
 
 export const formatProgress = (task: string, done: number, total: number): string =>
-  `${task}: ${grouped(done)}${total > 0 ? ` of ${grouped(total)}` : ''}`;
+  done + total === 0 ? task : `${task}: ${grouped(done)}${total > 0 ? ` of ${grouped(total)}` : ''}`;

@@ -1,34 +1,67 @@
-import { readAt } from '../base/disk.js';
+import { CodexrError, tolerate } from '../base/errors.js';
+import { chunkLength, LONGEST_CHUNK } from './chunker.js';
 import { HASH_BYTES, type Hash } from './hash.js';
 import type { Objects } from './objects.js';
 
-/** Larger files are stored in pieces of this size, so that a change to one page of a database costs one piece. */
-export const CHUNK_BYTES = 64 * 1024;
+/** A longer file is cut by its content, so that a change or an insert costs about one chunk. */
+export const WHOLE_FILE_BYTES = 64 * 1024;
 
 export interface Content {
   hash: Hash;
   size: number;
 }
 
-const scratch = Buffer.allocUnsafe(CHUNK_BYTES);
+/** Fills `into` from a position on, unless the file ends first. */
+export type Source = (into: Buffer, position: number) => Buffer;
 
-/** Yields at least one chunk. Each is valid until the next is read from any file. */
-export function* readChunks(fd: number, size: number): Generator<Buffer> {
-  for (let position = 0; position === 0 || position < size; position += CHUNK_BYTES) {
-    const chunk = readAt(fd, scratch.subarray(0, Math.min(CHUNK_BYTES, size - position)), position);
-    if (chunk.length > 0 || position === 0) yield chunk;
-    if (chunk.length < CHUNK_BYTES) return;
+let spareWindow: Buffer | undefined;
+
+/** Yields at least one chunk, each valid until the next is asked for. `position` is where a chunk starts. */
+export function* readChunks(read: Source, size: number, position = 0): Generator<Buffer> {
+  const window = spareWindow ?? Buffer.allocUnsafe(8 * LONGEST_CHUNK);
+  spareWindow = undefined;
+  try {
+    for (let last = false; !last;) {
+      const wanted = Math.min(window.length, size - position);
+      let bytes = read(window.subarray(0, wanted), position);
+      last = bytes.length < wanted || position + wanted === size;
+      if (position === 0 && last && bytes.length <= WHOLE_FILE_BYTES) return yield bytes;
+      while (bytes.length >= (last ? 1 : LONGEST_CHUNK)) {
+        const length = chunkLength(bytes);
+        yield bytes.subarray(0, length);
+        [bytes, position] = [bytes.subarray(length), position + length];
+      }
+    }
+  } finally {
+    spareWindow = window;
   }
 }
 
-/** A file of one chunk is that object; a longer one is the list of its chunks' hashes. */
-export function addressOf(chunks: Hash[], put: (bytes: Buffer) => Hash): Hash {
-  return chunks.length === 1 ? chunks[0]! : put(Buffer.from(chunks.join(''), 'hex'));
+/** A short file is one object; a longer one is the list of its chunks' hashes. */
+export function addressOf(chunks: Hash[], size: number, put: (bytes: Buffer) => Hash): Hash {
+  return size <= WHOLE_FILE_BYTES ? chunks[0]! : put(Buffer.from(chunks.join(''), 'hex'));
+}
+
+export async function putContent(objects: Objects, read: Source, size: number): Promise<Content> {
+  const chunks: Hash[] = [];
+  for (const chunk of readChunks(read, size)) {
+    chunks.push(objects.put(chunk));
+    if (objects.writer.congested) await objects.writer.drain();
+  }
+  return { size, hash: addressOf(chunks, size, bytes => objects.put(bytes)) };
+}
+
+/** For bytes that are in memory anyway. */
+export function putBytes(objects: Objects, bytes: Buffer): Content {
+  const read: Source = (into, position) => bytes.subarray(position, position + into.length);
+  const chunks = Array.from(readChunks(read, bytes.length), chunk => objects.put(chunk));
+  return { size: bytes.length, hash: addressOf(chunks, bytes.length, list => objects.put(list)) };
 }
 
 export function chunksOf(objects: Objects, { hash, size }: Content): Hash[] {
-  if (size <= CHUNK_BYTES) return [hash];
+  if (size <= WHOLE_FILE_BYTES) return [hash];
   const list = objects.get(hash);
+  if (list.length % HASH_BYTES !== 0) throw new CodexrError('store-damaged', `Stored object ${hash} is not a list`);
   return Array.from({ length: list.length / HASH_BYTES }, (_, i) =>
     list.toString('hex', i * HASH_BYTES, (i + 1) * HASH_BYTES),
   );
@@ -38,7 +71,10 @@ export function* readContent(objects: Objects, content: Content): Generator<Buff
   for (const hash of chunksOf(objects, content)) yield objects.get(hash);
 }
 
-/** In an undamaged store a list is never there without its chunks. In a damaged one, long files are read again. */
-export function hasContent(objects: Objects, { hash, size }: Content): boolean {
-  return objects.has(hash) && (objects.losses === 0 || size <= CHUNK_BYTES);
+export const readBytes = (objects: Objects, content: Content): Buffer =>
+  Buffer.concat([...readContent(objects, content)]);
+
+export function hasContent(objects: Objects, content: Content): boolean {
+  const chunks = objects.has(content.hash) && tolerate(['store-damaged'], () => chunksOf(objects, content));
+  return chunks ? chunks.every(chunk => objects.has(chunk)) : false;
 }

@@ -1,23 +1,32 @@
 import { HASH_LENGTH, type Hash } from './hash.js';
 
 /** Why a path is unknown in a snapshot. */
-export type Reason =
-  | 'outside'
-  | 'ignored'
-  | 'git'
-  | 'codex-home'
-  | 'hidden'
-  | 'dependency'
-  | 'home'
-  | 'special'
-  | 'too-large'
-  | 'over-budget'
-  | 'too-deep'
-  | 'unreadable';
+export const REASONS = [
+  'outside',
+  'ignored',
+  'denied',
+  'git',
+  'codex-home',
+  'hidden',
+  'dependency',
+  'cache',
+  'build',
+  'home',
+  'special',
+  'pending',
+  'too-large',
+  'over-budget',
+  'no-room',
+  'too-deep',
+  'unreadable',
+  'unsettled',
+  'lost',
+] as const;
+export type Reason = (typeof REASONS)[number];
 
 export type FileEntry = { kind: 'file'; mode: number; size: number; hash: Hash };
 export type FolderEntry = { kind: 'folder'; mode: number; hash: Hash };
-/** `stamp` lets a later snapshot tell that a file it did not save has changed. */
+/** `stamp` lets a later snapshot tell that something that it did not save has changed or moved. */
 export type UnknownEntry = { kind: 'unknown'; reason: Reason; stamp?: string };
 export type Entry = FileEntry | FolderEntry | UnknownEntry | { kind: 'link'; target: string } | { kind: 'absent' };
 
@@ -67,6 +76,11 @@ export function fromSpec(spec: Spec): Entry {
     }
   }
 }
+
+const SPEC = new RegExp(
+  `^(?:a|l [^]*|f [0-7]{1,4} \\d{1,16} [0-9a-f]{${HASH_LENGTH}}|d [0-7]{1,4} [0-9a-f]{${HASH_LENGTH}}|u (?:${REASONS.join('|')})(?: \\S+)?)$`,
+);
+export const isSpec = (text: string): boolean => SPEC.test(text);
 
 export const isContent = (entry: Entry): boolean => entry.kind === 'file' || entry.kind === 'link';
 export const isSaved = (entry: Entry): boolean => entry.kind !== 'absent' && entry.kind !== 'unknown';

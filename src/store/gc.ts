@@ -1,73 +1,87 @@
-import fs from 'node:fs';
 import { join } from 'node:path';
+import { listFolder, removeFile, sizeOf, syncPath } from '../base/disk.js';
 import { CodexrError } from '../base/errors.js';
-import { CHUNK_BYTES, chunksOf } from './content.js';
-import { listFolder, removeFile, syncPath } from '../base/disk.js';
+import type { Pace, Progress } from '../base/progress.js';
+import { chunksOf, WHOLE_FILE_BYTES } from './content.js';
+import { fromSpec } from './entry.js';
 import type { Hash } from './hash.js';
+import { openJournals } from './journals.js';
 import { packPath } from './pack-writer.js';
-import { treesOf, type Snapshot, type StoreRecord } from './records.js';
-import { blockFrame, recordFrame, type Store } from './store.js';
-import { topOf } from './trees.js';
-import type { Progress } from './verify.js';
+import { dropOf, treesOf, type StoreRecord } from './records.js';
+import { blockFrame, recordFrame, TIDIED_FRAME, type Store } from './store.js';
 
 // Each process starts a pack of its own; merging the small ones keeps the store quick to open.
 const SMALL_PACK_BYTES = 1024 * 1024;
+// So much is copied before the packs that it came from are removed, which is all the free space that gc needs.
+const BYTES_A_ROUND = 1024 * 1024;
+// Housekeeping leaves a pack alone unless this share of it is garbage.
+const WORTH_COPYING = 0.25;
 
-export interface Collected {
-  droppedSnapshots: number;
-  freedBytes: number;
+export interface Collection {
+  /** The ids of the records to drop. */
+  drop: Set<string>;
+  /** Frees every byte that no snapshot needs. Otherwise the caches stay good, and so does what is not worth copying. */
+  thorough: boolean;
+  dryRun?: boolean;
+  pace?: Pace;
+  progress?: Progress;
 }
 
-/** Drops the records that `choose` names, then every byte that the others do not need. */
-export async function collectGarbage(store: Store, choose: () => Set<string>, progress?: Progress): Promise<Collected> {
-  if (!store.exists()) return { droppedSnapshots: 0, freedBytes: 0 };
-  return store.own(async () => {
-    if (store.log.damagedAt.length > 0) {
-      const hint = 'Nothing was deleted. Snapshots that `codexr snapshots list` shows can still be restored.';
-      throw new CodexrError('store-damaged', `The snapshot log is damaged at byte ${store.log.damagedAt[0]}`, {
-        path: store.log.path,
-        hint,
-      });
-    }
-    const before = { bytes: store.bytesOnDisk(), snapshots: store.snapshots.size };
-    const records = survivors(store, choose());
-    const live = markLive(
-      store,
-      records.filter(record => record.type === 'snapshot'),
-    );
-    const { index, writer } = store.objects;
-
-    const stale = packsToRewrite(store, live);
-    // The pack that this process was appending to may be one of those.
-    writer.abandon();
-    for (let row = 0; row < index.count; row++) {
-      if (!live[row] || !stale.has(index.locate(row).block.pack)) continue;
-      const hash = index.hashAt(row);
-      writer.add(hash, store.objects.get(hash));
-      if (writer.congested) await writer.drain();
-      progress?.('Compacting', row + 1, index.count);
-    }
-    const blocks = [...index.blocks.filter(block => !stale.has(block.pack)), ...(await writer.flush())];
-    await store.log.rewrite([...blocks.map(blockFrame), ...records.map(recordFrame)]);
-    await store.log.refresh();
-
-    await removeLeftovers(store, live.includes(0));
-    return {
-      droppedSnapshots: before.snapshots - store.snapshots.size,
-      freedBytes: Math.max(0, before.bytes - store.bytesOnDisk()),
-    };
-  });
+interface Pack {
+  name: string;
+  bytes: number;
+  /** An estimate, since objects are compressed together. */
+  liveBytes: number;
+  hasGarbage: boolean;
+  liveRows: number[];
 }
 
-/** An unfinished restore still needs its journal, whatever was chosen. */
-function survivors(store: Store, dropped: Set<string>): StoreRecord[] {
-  for (const { id, state, safety = id } of store.restores.values()) {
-    if (state === 'started') [id, safety].forEach(needed => dropped.delete(needed));
+/** Drops records, then the bytes that the others do not need, and gives how many. Call it inside `store.own`. */
+export async function collectGarbage(store: Store, collection: Collection): Promise<number> {
+  const { thorough, dryRun } = collection;
+  const { log, objects, layout } = store;
+  if (log.damagedAt.length > 0) {
+    throw new CodexrError('store-damaged', `The snapshot log is damaged at byte ${log.damagedAt[0]}`, {
+      path: log.path,
+      hint: 'Nothing was deleted. Run `codexr snapshots repair`.',
+    });
   }
-  return store.records().filter(record => !dropped.has(record.id));
+  // An unfinished restore still needs its snapshot, whatever was chosen.
+  const needed = openJournals(layout).flatMap(({ journal }) => journal?.safety ?? []);
+  const records = [...store.records.values()];
+  const dropped = new Set(records.filter(({ id }) => collection.drop.has(id) && !needed.some(one => one.id === id)));
+  const live = await markLive(store, [...needed, ...records.filter(record => !dropped.has(record))], collection);
+  const packs = packsOf(store, live);
+  const named = new Set(packs.map(({ name }) => packPath(layout.packs, name)));
+  const strays = filesIn(layout.packs).filter(path => !named.has(path));
+  if (dryRun) return Math.round(sum(packs.map(pack => pack.bytes - pack.liveBytes)) + sum(strays.map(sizeOf)));
+
+  const before = store.bytesOnDisk();
+  const isLive = (tree: Hash | undefined): boolean =>
+    tree !== undefined && live[objects.index.find(tree)?.row ?? -1] === 1;
+  const surveys = records.filter(record => record.type === 'survey').filter(survey => !dropped.has(survey));
+  // A cache holds the names of files, which should not outlive their snapshots.
+  const cached = new Set(surveys.filter(({ tree }) => isLive(tree)).map(({ id }) => join(layout.cache, id)));
+  const leftovers = filesIn(layout.root).filter(path => path.endsWith('.tmp'));
+  for (const path of [...strays, ...leftovers, ...filesIn(layout.cache)]) if (!cached.has(path)) removeFile(path);
+  const uncached = surveys.filter(({ tree }) => tree && !isLive(tree)).map(survey => ({ ...survey, tree: undefined }));
+  await store.commitAll([...[...dropped].map(dropOf), ...uncached]);
+
+  const isStale = ({ bytes, liveBytes, hasGarbage }: Pack): boolean =>
+    bytes < SMALL_PACK_BYTES || (hasGarbage && (thorough || liveBytes < bytes * (1 - WORTH_COPYING)));
+  await compact(store, packs.filter(isStale), collection);
+  await rewriteLog(store, [...store.records.values()]);
+  return Math.max(0, before - store.bytesOnDisk());
 }
 
-function markLive({ objects, trees }: Store, snapshots: Snapshot[]): Uint8Array {
+export async function rewriteLog(store: Store, records: StoreRecord[]): Promise<void> {
+  const blocks = store.objects.index.blocks.filter(block => !block.lost);
+  await store.log.rewrite([...blocks.map(blockFrame), ...records.map(recordFrame), TIDIED_FRAME]);
+  await store.log.refresh();
+}
+
+async function markLive(store: Store, records: StoreRecord[], { thorough, pace }: Collection): Promise<Uint8Array> {
+  const { objects, trees } = store;
   objects.checkPacks();
   trees.forget();
   const live = new Uint8Array(objects.index.count);
@@ -78,41 +92,95 @@ function markLive({ objects, trees }: Store, snapshots: Snapshot[]): Uint8Array 
   };
   // Apart from `live`, since a file's bytes may equal those of a tree or a chunk list.
   const [seenTrees, seenLists] = [new Set<Hash>(), new Set<Hash>()];
-  for (const top of snapshots.flatMap(treesOf)) {
-    trees.walk('', topOf(top), (_, entry) => {
-      if (entry.kind !== 'file' && entry.kind !== 'folder') return false;
-      const seen = entry.kind === 'folder' ? seenTrees : entry.size > CHUNK_BYTES ? seenLists : undefined;
-      if (seen?.has(entry.hash)) return false;
-      seen?.add(entry.hash);
-      mark(entry.hash);
-      if (seen) (entry.kind === 'file' ? chunksOf(objects, entry) : trees.partsOf(entry.hash)).forEach(mark);
-      return true;
-    });
-  }
-  return live;
+  const markTrees = async (queue: Hash[], withContents: boolean): Promise<void> => {
+    for (let tree; (tree = queue.pop());) {
+      if (seenTrees.has(tree)) continue;
+      seenTrees.add(tree);
+      await pace?.();
+      [tree, ...trees.partsOf(tree)].forEach(mark);
+      for (const spec of trees.read(tree).entries.values()) {
+        const entry = fromSpec(spec);
+        if (entry.kind === 'folder') queue.push(entry.hash);
+        if (entry.kind !== 'file' || !withContents) continue;
+        mark(entry.hash);
+        if (entry.size <= WHOLE_FILE_BYTES || seenLists.has(entry.hash)) continue;
+        seenLists.add(entry.hash);
+        chunksOf(objects, entry).forEach(mark);
+      }
+    }
+  };
+  const snapshots = records.filter(record => record.type === 'snapshot');
+  const surveyed = thorough ? [] : records.flatMap(record => (record.type === 'survey' && record.tree) || []);
+  const held = records.flatMap(record => (record.type === 'hold' ? record.trees : []));
+  await markTrees([...held, ...snapshots.filter(snapshot => !snapshot.deleted).flatMap(treesOf), ...surveyed], true);
+  // A tree that was marked without its contents must not pass for a whole one, so the caches are judged by these.
+  const whole = live.slice();
+  await markTrees(snapshots.filter(snapshot => snapshot.deleted).flatMap(treesOf), false);
+  return live.map((isLive, row) => (whole[row] ? 1 : isLive * 2));
 }
 
-function packsToRewrite({ objects }: Store, live: Uint8Array): Set<string> {
-  const stale = new Set<string>();
-  const used = new Map<string, number>();
-  for (const { pack, length, lost } of objects.index.blocks) {
-    used.set(pack, (used.get(pack) ?? 0) + length);
-    if (lost) stale.add(pack);
+function packsOf({ objects: { index, folder } }: Store, live: Uint8Array): Pack[] {
+  const packs = new Map<string, Pack & { namedBytes: number }>();
+  let row = 0;
+  for (const block of index.blocks) {
+    const name = block.pack;
+    if (!packs.has(name)) {
+      const bytes = sizeOf(packPath(folder, name));
+      packs.set(name, { name, bytes, liveBytes: 0, namedBytes: 0, hasGarbage: false, liveRows: [] });
+    }
+    const pack = packs.get(name)!;
+    let [all, needed] = [0, 0];
+    for (let location; row < index.count && (location = index.locate(row)).block === block; row++) {
+      all += location.length + 1;
+      if (!live[row]) continue;
+      needed += location.length + 1;
+      pack.liveRows.push(row);
+    }
+    pack.liveBytes += (block.length * needed) / (all || 1);
+    pack.namedBytes += block.length;
+    pack.hasGarbage ||= needed < all || block.lost === true;
   }
-  live.forEach((isLive, row) => isLive || stale.add(objects.index.locate(row).block.pack));
-  for (const [pack, bytes] of used) {
-    if (stale.has(pack)) continue;
-    if (bytes < SMALL_PACK_BYTES || fs.statSync(packPath(objects.folder, pack)).size !== bytes) stale.add(pack);
-  }
-  return stale;
+  return [...packs.values()].map(pack => ({ ...pack, hasGarbage: pack.hasGarbage || pack.namedBytes !== pack.bytes }));
 }
 
-async function removeLeftovers({ layout, objects }: Store, freedObjects: boolean): Promise<void> {
-  const needed = new Set(objects.index.blocks.map(block => packPath(layout.packs, block.pack)));
-  const filesIn = (folder: string): string[] => listFolder(folder).map(name => join(folder, name));
-  for (const path of filesIn(layout.packs)) if (!needed.has(path)) removeFile(path);
-  for (const path of filesIn(layout.root)) if (path.endsWith('.tmp')) removeFile(path);
-  // The caches hold the names of files, which should not outlive their snapshots.
-  if (freedObjects) filesIn(layout.cache).forEach(removeFile);
-  await syncPath(layout.packs);
+/** The packs that free most for the least copying go first, and each round is durable by itself. */
+async function compact(store: Store, packs: Pack[], { pace, progress }: Collection): Promise<void> {
+  const { objects } = store;
+  const { index, writer } = objects;
+  // The pack that this process was appending to may be one of those.
+  writer.abandon();
+  writer.freeing = true;
+  try {
+    let round: Pack[] = [];
+    for (const [done, pack] of packs.sort((a, b) => a.liveBytes - b.liveBytes).entries()) {
+      progress?.('Compacting', done, packs.length);
+      for (const row of pack.liveRows) {
+        const hash = index.hashAt(row);
+        writer.add(hash, objects.get(hash));
+        if (writer.congested) await writer.drain().then(pace);
+      }
+      round.push(pack);
+      const next = packs[done + 1];
+      const copied = sum(round.map(({ liveBytes }) => liveBytes));
+      if (next && copied + next.liveBytes < BYTES_A_ROUND && (copied > 0 || next.liveBytes === 0)) continue;
+      await retire(store, round);
+      round = [];
+    }
+  } finally {
+    writer.freeing = false;
+  }
 }
+
+async function retire(store: Store, packs: Pack[]): Promise<void> {
+  const { objects } = store;
+  const names = new Set(packs.map(({ name }) => name));
+  await store.commit();
+  for (const block of objects.index.blocks)
+    if (names.has(block.pack) && objects.lose(block)) objects.unreported.push(block);
+  await store.commit();
+  for (const name of names) removeFile(packPath(objects.folder, name));
+  await syncPath(objects.folder);
+}
+
+const filesIn = (folder: string): string[] => listFolder(folder).map(name => join(folder, name));
+const sum = (numbers: number[]): number => numbers.reduce((a, b) => a + b, 0);

@@ -30,7 +30,10 @@ export function encodeBlock({ pack, offset, length, table }: Block): Buffer {
   return Buffer.concat([header, table]);
 }
 
-export function decodeBlock(bytes: Buffer): Block {
+/** Undefined where the bytes cannot be a block's. */
+export function decodeBlock(bytes: Buffer): Block | undefined {
+  if (bytes.length < BLOCK_HEADER_BYTES || (bytes.length - BLOCK_HEADER_BYTES) % TABLE_ROW_BYTES !== 0)
+    return undefined;
   return {
     pack: bytes.toString('hex', 0, PACK_NAME_BYTES),
     offset: bytes.readUIntLE(PACK_NAME_BYTES, 6),
@@ -45,27 +48,22 @@ const ROW_WORDS = 4;
 /** Hash to location. Typed arrays, because a Map of strings costs four times the memory and load time. */
 export class ObjectIndex {
   readonly blocks: Block[] = [];
+  /** Of objects, in all blocks. */
   count = 0;
+  /** Rows are made on first need: a listing of snapshots needs none. */
+  private readonly indexed = { blocks: 0, rows: 0 };
   private rows = new Uint32Array(1024 * ROW_WORDS);
   private buckets = new Uint32Array(2048);
   private readonly key = Buffer.alloc(HASH_BYTES);
 
   add(block: Block): void {
-    const number = this.blocks.push(block) - 1;
-    for (let at = 0, offset = 0; at < block.table.length; at += TABLE_ROW_BYTES) {
-      if (this.count * ROW_WORDS === this.rows.length) this.grow();
-      const base = this.count * ROW_WORDS;
-      this.rows[base] = block.table.readUInt32LE(at);
-      this.rows[base + 1] = number;
-      this.rows[base + 2] = at;
-      this.rows[base + 3] = offset;
-      this.place(this.count++);
-      offset += block.table.readUInt32LE(at + HASH_BYTES);
-    }
+    this.blocks.push(block);
+    this.count += block.table.length / TABLE_ROW_BYTES;
   }
 
   /** Prefers a copy that is not lost. */
   find(hash: Hash): Location | undefined {
+    this.catchUp();
     this.key.write(hash, 'hex');
     const prefix = this.key.readUInt32LE(0);
     const mask = this.buckets.length - 1;
@@ -75,7 +73,7 @@ export class ObjectIndex {
       if (this.rows[row * ROW_WORDS] !== prefix) continue;
       const location = this.locate(row);
       const at = this.rows[row * ROW_WORDS + 2]!;
-      if (!this.key.every((byte, i) => byte === location.block.table[at + i])) continue;
+      if (this.key.compare(location.block.table, at, at + HASH_BYTES) !== 0) continue;
       if (!location.block.lost) return location;
       found = location;
     }
@@ -83,6 +81,7 @@ export class ObjectIndex {
   }
 
   locate(row: number): Location {
+    this.catchUp();
     const base = row * ROW_WORDS;
     const block = this.blocks[this.rows[base + 1]!]!;
     return {
@@ -94,8 +93,29 @@ export class ObjectIndex {
   }
 
   hashAt(row: number): Hash {
+    const { table } = this.locate(row).block;
     const at = this.rows[row * ROW_WORDS + 2]!;
-    return this.locate(row).block.table.toString('hex', at, at + HASH_BYTES);
+    return table.toString('hex', at, at + HASH_BYTES);
+  }
+
+  private catchUp(): void {
+    const { indexed } = this;
+    if (indexed.blocks === this.blocks.length) return;
+    if (this.count * ROW_WORDS > this.rows.length) this.grow();
+    const { rows } = this;
+    for (; indexed.blocks < this.blocks.length; indexed.blocks++) {
+      const { table } = this.blocks[indexed.blocks]!;
+      const view = new DataView(table.buffer, table.byteOffset, table.length);
+      for (let at = 0, offset = 0; at < table.length; at += TABLE_ROW_BYTES) {
+        const base = indexed.rows * ROW_WORDS;
+        rows[base] = view.getUint32(at, true);
+        rows[base + 1] = indexed.blocks;
+        rows[base + 2] = at;
+        rows[base + 3] = offset;
+        this.place(indexed.rows++);
+        offset += view.getUint32(at + HASH_BYTES, true);
+      }
+    }
   }
 
   private place(row: number): void {
@@ -106,10 +126,11 @@ export class ObjectIndex {
   }
 
   private grow(): void {
-    const rows = new Uint32Array(this.rows.length * 2);
+    const capacity = 2 ** Math.ceil(Math.log2(this.count));
+    const rows = new Uint32Array(capacity * ROW_WORDS);
     rows.set(this.rows);
     this.rows = rows;
-    this.buckets = new Uint32Array(this.buckets.length * 2);
-    for (let row = 0; row < this.count; row++) this.place(row);
+    this.buckets = new Uint32Array(capacity * 2);
+    for (let row = 0; row < this.indexed.rows; row++) this.place(row);
   }
 }

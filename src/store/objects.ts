@@ -17,11 +17,12 @@ const brotliDecompress = promisify(zlib.brotliDecompress);
 export class Objects {
   index = new ObjectIndex();
   readonly writer: PackWriter;
-  /** Counts lost blocks as they are found. Whatever was assumed present before a change must be checked again. */
+  /** Counts lost blocks, and damage that may have hidden some. Without any, a stored tree has all that it names. */
   losses = 0;
+  /** Whatever was assumed present before this changed must be checked again. */
+  epoch = 0;
   /** Lost blocks that the log does not know of yet. */
   readonly unreported: Block[] = [];
-  private readonly pending = new Map<Hash, Buffer | undefined>();
   private readonly unpacked = new Recent<Block, Buffer>(UNPACKED_CACHE_BYTES);
   private readonly packSizes = new Map<string, number>();
 
@@ -30,30 +31,27 @@ export class Objects {
   }
 
   has(hash: Hash): boolean {
-    if (this.pending.has(hash)) return true;
+    if (this.writer.pending.has(hash)) return true;
     const location = this.index.find(hash);
     return location !== undefined && !location.block.lost;
   }
 
-  /** With `readable`, `get` serves the object even before the commit. */
-  put(bytes: Buffer, readable = false): Hash {
+  put(bytes: Buffer): Hash {
     const hash = hashOf(bytes);
-    const known = this.has(hash);
-    if (!known) this.writer.add(hash, bytes);
-    if (!known || (readable && this.pending.has(hash))) this.pending.set(hash, readable ? bytes : undefined);
+    if (!this.has(hash)) this.writer.add(hash, bytes);
     return hash;
   }
 
-  /** Never returns bytes that do not match the hash. */
+  /** Never returns bytes that do not match the hash. What was put can be read back at once. */
   get(hash: Hash): Buffer {
-    const pending = this.pending.get(hash);
-    if (pending) return pending;
-    const location = this.index.find(hash);
+    const { batch, offset = 0, length = 0 } = this.writer.pending.get(hash) ?? {};
+    if (batch?.bytes) return Buffer.from(batch.bytes.subarray(offset, offset + length));
+    const location = batch ? { block: batch.block!, offset, length } : this.index.find(hash);
     const bytes = location && this.unpack(location.block)?.subarray(location.offset, location.offset + location.length);
     if (bytes && hashOf(bytes) === hash) return bytes;
     if (location && this.lose(location.block)) this.unreported.push(location.block);
     const path = location && packPath(this.folder, location.block.pack);
-    const hint = 'Run `codexr snapshots verify` to see which snapshots need it.';
+    const hint = 'Run `codexr snapshots repair`.';
     throw new CodexrError('store-damaged', `Stored object ${hash} is missing or damaged${path ? ` in ${path}` : ''}`, {
       path,
       hint,
@@ -70,6 +68,13 @@ export class Objects {
     await Promise.allSettled([...blocks].map(unpack));
   }
 
+  /** In this order each block is unpacked once. */
+  inStoredOrder<T>(items: T[], hashOfItem: (item: T) => Hash | undefined): T[] {
+    const rowOf = (hash: Hash | undefined): number => (hash && this.index.find(hash)?.row) || 0;
+    const rows = items.map(item => ({ item, row: rowOf(hashOfItem(item)) }));
+    return rows.sort((a, b) => a.row - b.row).map(({ item }) => item);
+  }
+
   register(block: Block): void {
     this.index.add(block);
     this.packSizes.set(block.pack, Math.max(this.packSizes.get(block.pack) ?? 0, block.offset + block.length));
@@ -78,8 +83,13 @@ export class Objects {
   lose(block: Block): boolean {
     if (block.lost) return false;
     block.lost = true;
-    this.losses++;
+    this.suspect();
     return true;
+  }
+
+  suspect(): void {
+    this.losses++;
+    this.epoch++;
   }
 
   /** A capture must not count on an object whose pack was removed or cut short. */
@@ -87,21 +97,14 @@ export class Objects {
     for (const [pack, expected] of this.packSizes) {
       const size = fs.statSync(packPath(this.folder, pack), { throwIfNoEntry: false })?.size ?? 0;
       if (size >= expected) continue;
-      for (const block of this.index.blocks)
-        if (block.pack === pack && block.offset + block.length > size) this.lose(block);
+      const cut = this.index.blocks.filter(block => block.pack === pack && block.offset + block.length > size);
       this.packSizes.delete(pack);
-      this.abandon();
+      if (cut.filter(block => this.lose(block)).length > 0) this.abandon();
     }
-  }
-
-  /** The log now names all that was put. */
-  committed(): void {
-    this.pending.clear();
   }
 
   /** Ends an operation: the next one reads from the disk again. */
   settle(): void {
-    this.pending.clear();
     this.unpacked.clear();
   }
 
@@ -115,6 +118,8 @@ export class Objects {
     this.index = new ObjectIndex();
     this.packSizes.clear();
     this.unreported.length = 0;
+    this.losses = 0;
+    this.epoch++;
   }
 
   private unpack(block: Block): Buffer | undefined {
@@ -133,7 +138,7 @@ export class Objects {
     const fd = tolerate(['ENOENT'], () => fs.openSync(packPath(this.folder, block.pack), 'r'));
     if (fd === undefined) return undefined;
     try {
-      return readAt(fd, Buffer.allocUnsafe(block.length), block.offset);
+      return tolerate(['EIO'], () => readAt(fd, Buffer.allocUnsafe(block.length), block.offset));
     } finally {
       fs.closeSync(fd);
     }

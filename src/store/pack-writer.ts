@@ -1,8 +1,8 @@
-import { randomBytes } from 'node:crypto';
+import { randomHex } from '../base/random.js';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import zlib from 'node:zlib';
-import { toCodexrError } from '../base/errors.js';
+import { CodexrError, toCodexrError } from '../base/errors.js';
 import { disk, removeFile, syncPath } from '../base/disk.js';
 import { HASH_BYTES, type Hash } from './hash.js';
 import { PACK_NAME_BYTES, TABLE_ROW_BYTES, type Block } from './object-index.js';
@@ -13,6 +13,12 @@ const BLOCK_BYTES = 128 * 1024;
 const PACK_BYTES = 64 * 1024 * 1024;
 // Waking a pool thread costs about as much as compressing a block, so blocks go to the pool in rounds.
 const BLOCKS_A_ROUND = 8;
+const BLOCKS_IN_MEMORY = 2048;
+// Media and git's packs do not shrink. Once a block of one has not, only every so many are tried.
+const BLOCKS_BETWEEN_SAMPLES = 32;
+// The lesser of these is left free on the store's disk.
+const [FREE_BYTES, FREE_SHARE] = [200 * 1024 * 1024, 0.05];
+const BYTES_BETWEEN_MEASURES = 256 * 1024;
 
 export const CODEC = { raw: 0, brotli: 1 };
 const BROTLI: zlib.BrotliOptions = {
@@ -24,7 +30,9 @@ const BROTLI: zlib.BrotliOptions = {
 export const packPath = (folder: string, pack: string): string => join(folder, `${pack}.pack`);
 
 interface Batch {
-  bytes: Buffer;
+  /** Until it is written. From then on `block` says where it lies. */
+  bytes: Buffer | undefined;
+  block?: Block;
   used: number;
   objects: { hash: Hash; length: number }[];
 }
@@ -39,10 +47,18 @@ interface Pack {
 
 /** Appends blocks to packs that no other process writes. */
 export class PackWriter {
+  /** What was added and is not yet named by the log. */
+  readonly pending = new Map<Hash, { batch: Batch; offset: number; length: number }>();
+  /** Nothing is written: what is added lasts until `abandon`. */
+  inMemory = false;
+  /** What it writes replaces more, so the disk's last free space may be used. */
+  freeing = false;
+  private uncompressedBlocks = 0;
+  private unmeasuredBytes = 0;
   private batch: Batch | undefined;
   private readonly full: Batch[] = [];
   private readonly spare: Buffer[] = [];
-  private readonly compressing: { batch: Batch; packed: Promise<Buffer | Error> }[] = [];
+  private readonly compressing: { batch: Batch; packed: Promise<Buffer | Error> | undefined }[] = [];
   private written: Block[] = [];
   /** Those with unflushed blocks. The last one takes new blocks. */
   private packs: Pack[] = [];
@@ -50,7 +66,7 @@ export class PackWriter {
   constructor(private readonly folder: string) {}
 
   get congested(): boolean {
-    return this.full.length >= BLOCKS_A_ROUND;
+    return this.full.length >= (this.inMemory ? BLOCKS_IN_MEMORY : BLOCKS_A_ROUND);
   }
 
   /** A whole pack awaits its flush. */
@@ -58,19 +74,27 @@ export class PackWriter {
     return this.packs.length > 1;
   }
 
+  /** Snapshots must never be why the user's own work cannot be saved. */
+  hasRoomFor(bytes: number): boolean {
+    const { bavail, blocks, bsize } = fs.statfsSync(this.folder);
+    return blocks === 0 || bavail * bsize - bytes > Math.min(FREE_BYTES, blocks * bsize * FREE_SHARE);
+  }
+
   /** Copies the bytes and does no I/O. */
   add(hash: Hash, bytes: Buffer): void {
-    if (this.batch && this.batch.used + bytes.length > this.batch.bytes.length) {
+    if (this.batch && this.batch.used + bytes.length > this.batch.bytes!.length) {
       this.full.push(this.batch);
       this.batch = undefined;
     }
     const batch = (this.batch ??= { bytes: this.allocate(bytes.length), used: 0, objects: [] });
-    batch.used += bytes.copy(batch.bytes, batch.used);
+    this.pending.set(hash, { batch, offset: batch.used, length: bytes.length });
+    batch.used += bytes.copy(batch.bytes!, batch.used);
     batch.objects.push({ hash, length: bytes.length });
   }
 
   /** Hands the full blocks to the thread pool, and writes those of the round before. */
   async drain(keep = BLOCKS_A_ROUND): Promise<void> {
+    if (this.inMemory) throw new CodexrError('io', 'The store cannot be written, and the changes do not fit in memory');
     try {
       for (const batch of this.full.splice(0)) this.compressInPool(batch);
       while (this.compressing.length > keep) {
@@ -88,7 +112,7 @@ export class PackWriter {
   async flush(): Promise<Block[]> {
     await this.drain(0);
     if (this.batch)
-      this.write(this.batch, zlib.brotliCompressSync(this.batch.bytes.subarray(0, this.batch.used), BROTLI));
+      this.write(this.batch, zlib.brotliCompressSync(this.batch.bytes!.subarray(0, this.batch.used), BROTLI));
     this.batch = undefined;
     this.spare.length = Math.min(this.spare.length, 1);
     for (const { fd } of this.packs) if (fd !== undefined) disk.syncData(fd);
@@ -105,6 +129,7 @@ export class PackWriter {
     this.batch = undefined;
     this.full.length = this.compressing.length = 0;
     this.written = [];
+    this.pending.clear();
     try {
       for (const { fd, flushed } of packs) if (fd !== undefined && flushed > 0) disk.truncate(fd, flushed);
     } finally {
@@ -119,14 +144,20 @@ export class PackWriter {
   }
 
   private compressInPool(batch: Batch): void {
+    if (isOfLongFile(batch) && this.uncompressedBlocks-- > 0)
+      return void this.compressing.push({ batch, packed: undefined });
     const packed = new Promise<Buffer | Error>(resolve =>
-      zlib.brotliCompress(batch.bytes.subarray(0, batch.used), BROTLI, (error, result) => resolve(error ?? result)),
+      zlib.brotliCompress(batch.bytes!.subarray(0, batch.used), BROTLI, (error, result) => resolve(error ?? result)),
     );
     this.compressing.push({ batch, packed });
   }
 
-  private write({ bytes, used, objects }: Batch, compressed: Buffer): void {
-    const [codec, body] = compressed.length < used ? [CODEC.brotli, compressed] : [CODEC.raw, bytes.subarray(0, used)];
+  private write(batch: Batch, compressed: Buffer | undefined): void {
+    const [bytes, { used, objects }] = [batch.bytes!, batch];
+    const shrank = compressed !== undefined && compressed.length < used;
+    if (compressed && isOfLongFile(batch)) this.uncompressedBlocks = shrank ? 0 : BLOCKS_BETWEEN_SAMPLES;
+    const [codec, body] = shrank ? [CODEC.brotli, compressed] : [CODEC.raw, bytes.subarray(0, used)];
+    if ((this.unmeasuredBytes += body.length) > BYTES_BETWEEN_MEASURES) this.requireRoom();
     const pack = this.openPack();
     disk.write(pack.fd!, Buffer.of(codec), pack.size);
     disk.write(pack.fd!, body, pack.size + 1);
@@ -135,15 +166,22 @@ export class PackWriter {
       table.write(hash, row * TABLE_ROW_BYTES, 'hex');
       table.writeUInt32LE(length, row * TABLE_ROW_BYTES + HASH_BYTES);
     });
-    this.written.push({ pack: pack.name, offset: pack.size, length: body.length + 1, table });
+    [batch.bytes, batch.block] = [undefined, { pack: pack.name, offset: pack.size, length: body.length + 1, table }];
+    this.written.push(batch.block);
     pack.size += body.length + 1;
     if (bytes.length === BLOCK_BYTES) this.spare.push(bytes);
+  }
+
+  private requireRoom(): void {
+    this.unmeasuredBytes = 0;
+    if (this.freeing || this.hasRoomFor(0)) return;
+    throw Object.assign(new Error(`ENOSPC: the disk that holds ${this.folder} is almost full`), { code: 'ENOSPC' });
   }
 
   private openPack(): Pack {
     let pack = this.packs.at(-1);
     if (!pack || pack.size >= PACK_BYTES) {
-      const name = randomBytes(PACK_NAME_BYTES).toString('hex');
+      const name = randomHex(PACK_NAME_BYTES);
       pack = { name, size: 0, flushed: 0, fd: disk.create(packPath(this.folder, name)) };
       this.packs.push(pack);
     }
@@ -158,3 +196,5 @@ export class PackWriter {
     }
   }
 }
+
+const isOfLongFile = ({ used, objects }: Batch): boolean => used / objects.length >= BLOCK_BYTES / 4;

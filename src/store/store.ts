@@ -1,40 +1,76 @@
 import fs from 'node:fs';
-import { dirname, join } from 'node:path';
-import { CodexrError, MISSING, tolerate } from '../base/errors.js';
-import { listFolder, makeFolders, replaceFile, syncPath } from '../base/disk.js';
+import { join } from 'node:path';
+import { listFolder, makeFolders, sizeOf } from '../base/disk.js';
+import { hasErrno, tolerate, UNWRITABLE } from '../base/errors.js';
+import type { ProjectLayout } from '../base/layout.js';
+import { takeLock, withLock, type LockMode, type Waiting } from '../base/lock.js';
 import type { Frame } from './frames.js';
-import { FORMAT_VERSION, type Layout } from '../base/layout.js';
-import { withLock } from '../base/lock.js';
 import { Log } from './log.js';
 import { decodeBlock, encodeBlock, type Block } from './object-index.js';
 import { Objects } from './objects.js';
-import type { LogRecord, Restore, Snapshot, StoreRecord } from './records.js';
+import { parseRecord, type LogRecord, type StoreRecord } from './records.js';
 import { Trees } from './trees.js';
 
 export const blockFrame = (block: Block): Frame => ({ type: 'B', payload: encodeBlock(block) });
 export const recordFrame = (record: LogRecord): Frame => ({ type: 'R', payload: Buffer.from(JSON.stringify(record)) });
-const lostFrame = (block: Block): Frame => ({ type: 'L', payload: encodeBlock({ ...block, table: Buffer.alloc(0) }) });
+export const lostFrame = (block: Block): Frame => ({
+  type: 'L',
+  payload: encodeBlock({ ...block, table: Buffer.alloc(0) }),
+});
+export const TIDIED_FRAME: Frame = { type: 'T', payload: Buffer.alloc(0) };
 
-/** One process's view of the store. Use it inside `read`, `write` or `own`, one call at a time. */
+/** Is told of the records in the order of the log. */
+export interface RecordIndex {
+  restart(): void;
+  accept(record: LogRecord): void;
+}
+
+/**
+ * One process's view of one project's store. Use it inside a transaction, one at a time. What a transaction puts can
+ * be read back at once, is committed when it ends, and is given up if it fails.
+ */
 export class Store {
   readonly objects: Objects;
   readonly trees: Trees;
   readonly log: Log;
-  /** Both in the order in which they were taken. */
-  readonly snapshots = new Map<string, Snapshot>();
-  readonly restores = new Map<string, Restore>();
+  /** In the order in which they first came. */
+  readonly records = new Map<string, StoreRecord>();
+  /** Pack bytes since the last tidying that came with no snapshot, and so may be needed by none. */
+  looseBytes = 0;
+  /** Something was deleted since the last tidying. */
+  owesPurge = false;
+  private readonly blocks = new Map<string, Block>();
 
-  constructor(readonly layout: Layout) {
+  constructor(
+    readonly layout: ProjectLayout,
+    private readonly index?: RecordIndex,
+    readonly waiting?: Waiting,
+  ) {
     this.objects = new Objects(layout.packs);
     this.trees = new Trees(this.objects);
-    this.log = new Log(layout.log, { restart: () => this.restart(), accept: frame => this.accept(frame) });
+    const reader = {
+      restart: () => this.restart(),
+      accept: (frame: Frame) => this.accept(frame),
+      damaged: () => this.objects.suspect(),
+    };
+    this.log = new Log(layout.log, reader, waiting);
   }
 
-  /** A store that does not exist reads as empty, and is not created. */
+  /** What it puts stays in memory. A store that does not exist reads as empty, and is not created. */
   async read<T>(task: () => Promise<T> | T): Promise<T> {
-    if (this.exists()) return this.locked('shared', task);
+    const inMemory = async (): Promise<T> => {
+      this.objects.writer.inMemory = true;
+      try {
+        return await task();
+      } finally {
+        this.objects.writer.inMemory = false;
+        if (this.objects.writer.pending.size > 0) this.giveUp();
+      }
+    };
+    if (this.exists()) return this.locked('shared', inMemory);
+    this.log.forget();
     this.restart();
-    return task();
+    return inMemory();
   }
 
   /** Many processes may write at once. */
@@ -44,91 +80,141 @@ export class Store {
   }
 
   /** Waits until no other process reads or writes. */
-  own<T>(task: () => Promise<T>): Promise<T> {
-    return this.locked('exclusive', task);
+  own<T>(task: () => Promise<T>, waiting = this.waiting): Promise<T> {
+    return this.locked('exclusive', task, waiting);
   }
 
   /** Objects are durable before the log names them, and the log names them before any record that needs them. */
-  async commit(...records: LogRecord[]): Promise<void> {
-    const blocks = await this.objects.writer.flush();
-    const frames = [
-      ...this.objects.unreported.splice(0).map(lostFrame),
-      ...blocks.map(blockFrame),
-      ...records.map(recordFrame),
-    ];
-    if (frames.length > 0) await this.log.append(frames);
-    this.objects.committed();
+  commit(...records: LogRecord[]): Promise<void> {
+    return this.append(records, true);
   }
 
-  records(): StoreRecord[] {
-    return [...this.snapshots.values(), ...this.restores.values()];
+  /** For more records than a call takes arguments. */
+  commitAll(records: LogRecord[]): Promise<void> {
+    return this.append(records, true);
   }
 
+  /** For records whose loss in a power cut would lose no file. Any new objects are durable all the same. */
+  note(...records: LogRecord[]): Promise<void> {
+    return this.append(records, false);
+  }
+
+  /** Packs without a log are a damaged store, not a missing one. */
   exists(): boolean {
-    const format = tolerate(MISSING, () => fs.readFileSync(this.layout.format, 'utf8'));
-    if (format === undefined) return false;
-    const version = Number(/^codexr-store (\d+)\s*$/.exec(format)?.[1]);
-    if (version === FORMAT_VERSION) return true;
-    const path = this.layout.format;
-    if (!(version > FORMAT_VERSION))
-      throw new CodexrError('store-damaged', `${path} does not name a store format`, { path });
-    const message = `The snapshot store has format ${version}, newer than the ${FORMAT_VERSION} that this codexr reads`;
-    throw new CodexrError('store-newer', message, { path, hint: 'Upgrade codexr.' });
+    return fs.existsSync(this.layout.log) || listFolder(this.layout.packs).length > 0;
   }
 
   bytesOnDisk(): number {
-    const { log, packs, cache } = this.layout;
-    const files = [log, ...[packs, cache].flatMap(folder => listFolder(folder).map(name => join(folder, name)))];
-    return files.reduce((sum, path) => sum + (tolerate(MISSING, () => fs.statSync(path).size) ?? 0), 0);
+    return bytesOnDisk(this.layout);
+  }
+
+  private async append(records: LogRecord[], durable: boolean): Promise<void> {
+    const { objects } = this;
+    const blocks = await objects.writer.flush();
+    const added = blocks.reduce((sum, block) => sum + block.length, 0);
+    const taken = added > 0 && records.findLast(record => record.type === 'snapshot' && !this.records.has(record.id));
+    const frames = [
+      ...objects.unreported.map(lostFrame),
+      ...blocks.map(blockFrame),
+      ...records.map(record => recordFrame(record === taken ? ({ ...record, added } as LogRecord) : record)),
+    ];
+    if (frames.length > 0) await this.log.append(frames, durable || blocks.length > 0);
+    objects.unreported.length = 0;
+    objects.writer.pending.clear();
   }
 
   private async create(): Promise<void> {
     await makeFolders(this.layout.packs);
-    await withLock(this.layout.lock, 'exclusive', async () => {
-      if (this.exists()) return;
-      if (!fs.existsSync(this.layout.log)) await this.log.rewrite([]);
-      // The hook channel may have made these folders, without a sync.
-      for (const folder of [dirname(this.layout.root), dirname(dirname(this.layout.root))]) await syncPath(folder);
-      await replaceFile(this.layout.format, [Buffer.from(`codexr-store ${FORMAT_VERSION}\n`)]);
-    });
+    await withLock(
+      this.layout.lock,
+      'exclusive',
+      () => (this.exists() ? undefined : this.log.rewrite([])),
+      this.waiting,
+    );
   }
 
-  private locked<T>(mode: 'shared' | 'exclusive', task: () => Promise<T> | T): Promise<T> {
-    return withLock(this.layout.lock, mode, async () => {
-      await this.log.refresh();
-      try {
-        const result = await task();
-        await this.commit();
-        return result;
-      } catch (error) {
-        this.objects.abandon();
-        this.trees.forget();
-        if (this.objects.unreported.length > 0) await this.commit();
-        throw error;
-      } finally {
-        this.objects.settle();
-      }
-    });
+  private async locked<T>(mode: LockMode, task: () => Promise<T> | T, waiting = this.waiting): Promise<T> {
+    // Housekeeping watches this second lock, and gives way to whoever holds it.
+    let wanted: (() => void) | undefined;
+    const withdraw = (): void => void (wanted = wanted?.() ?? undefined);
+    const announce: Waiting = cause => {
+      wanted ??= tolerate(UNWRITABLE, () => takeLock(this.layout.wantedLock, 'shared'));
+      waiting?.(cause);
+    };
+    try {
+      return await withLock(this.layout.lock, mode, () => (withdraw(), this.transact(task)), announce);
+    } finally {
+      withdraw();
+    }
+  }
+
+  private async transact<T>(task: () => Promise<T> | T): Promise<T> {
+    await this.log.refresh();
+    try {
+      const result = await task();
+      if (this.objects.writer.pending.size > 0) await this.commit();
+      return result;
+    } catch (error) {
+      this.giveUp();
+      throw error;
+    } finally {
+      this.objects.settle();
+      await this.reportLosses();
+    }
+  }
+
+  private giveUp(): void {
+    this.objects.abandon();
+    this.trees.forget();
+  }
+
+  /** So that no process counts on those objects again. Where that cannot be written, they are found lost anew. */
+  private async reportLosses(): Promise<void> {
+    try {
+      if (this.objects.unreported.length > 0) await this.commit();
+    } catch (error) {
+      if (!hasErrno(error, ...UNWRITABLE)) throw error;
+    }
   }
 
   private restart(): void {
     this.objects.restart();
     this.trees.forget();
-    this.snapshots.clear();
-    this.restores.clear();
+    this.records.clear();
+    this.blocks.clear();
+    [this.looseBytes, this.owesPurge] = [0, false];
+    this.index?.restart();
   }
 
-  private accept({ type, payload }: Frame): void {
-    if (type === 'B') this.objects.register(decodeBlock(payload));
+  private accept({ type, payload }: Frame): boolean {
+    if (type === 'R') return this.acceptRecord(parseRecord(payload));
+    if (type === 'T') [this.looseBytes, this.owesPurge] = [0, false];
+    if (type !== 'B' && type !== 'L') return type === 'G' || type === 'T';
+    const block = decodeBlock(payload);
+    if (!block) return false;
+    const key = block.pack + block.offset;
     if (type === 'L') {
-      const { pack, offset } = decodeBlock(payload);
-      const block = this.objects.index.blocks.find(block => block.offset === offset && block.pack === pack);
-      if (block) this.objects.lose(block);
+      if (this.blocks.has(key)) this.objects.lose(this.blocks.get(key)!);
+      return true;
     }
-    if (type !== 'R') return;
-    const record = JSON.parse(payload.toString()) as LogRecord;
-    if (record.type === 'snapshot') this.snapshots.set(record.id, record);
-    else if (record.type === 'restore') this.restores.set(record.id, record);
-    else if (!this.snapshots.delete(record.id)) this.restores.delete(record.id);
+    this.blocks.set(key, block);
+    this.objects.register(block);
+    this.looseBytes += block.length;
+    return true;
   }
+
+  private acceptRecord(record: LogRecord | undefined): boolean {
+    if (!record) return false;
+    if (record.type === 'snapshot' && !this.records.has(record.id)) this.looseBytes -= record.added ?? 0;
+    if ('purge' in record || 'deleted' in record) this.owesPurge = true;
+    if (record.type === 'drop') this.records.delete(record.id);
+    else this.records.set(record.id, record);
+    this.index?.accept(record);
+    return true;
+  }
+}
+
+export function bytesOnDisk({ log, packs, cache }: ProjectLayout): number {
+  const files = [log, ...[packs, cache].flatMap(folder => listFolder(folder).map(name => join(folder, name)))];
+  return files.reduce((sum, path) => sum + sizeOf(path), 0);
 }

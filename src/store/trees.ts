@@ -1,5 +1,15 @@
-import { ABSENT_SPEC, fromSpec, OUTSIDE_SPEC, toSpec, type Entry, type FolderEntry, type Spec } from './entry.js';
-import type { Hash } from './hash.js';
+import { CodexrError } from '../base/errors.js';
+import {
+  ABSENT_SPEC,
+  fromSpec,
+  isSpec,
+  OUTSIDE_SPEC,
+  toSpec,
+  type Entry,
+  type FolderEntry,
+  type Spec,
+} from './entry.js';
+import { isHash, type Hash } from './hash.js';
 import type { Objects } from './objects.js';
 import { namesOf, type BytePath } from '../base/paths.js';
 import { Recent } from '../base/recent.js';
@@ -49,7 +59,7 @@ export class Trees {
       if (parts.at(-1)!.length > FEWEST_ENTRIES_A_PART * 2 && startsPart(name)) parts.push([]);
       parts.at(-1)!.push(name, spec);
     }
-    const put = (text: string): Hash => this.objects.put(Buffer.from(text, 'latin1'), true);
+    const put = (text: string): Hash => this.objects.put(Buffer.from(text, 'latin1'));
     const hashes = parts.map(fields => put(fields.join('\0')));
     return hashes.length === 1 ? hashes[0]! : put([SPLIT, ...hashes].join('\0'));
   }
@@ -72,7 +82,11 @@ export class Trees {
   }
 
   lookup(top: Hash, path: BytePath): Entry {
-    return namesOf(path).reduce<Entry>((entry, name) => fromSpec(specIn(this.inside(entry), name)), topOf(top));
+    return namesOf(path).reduce<Entry>((entry, name) => this.child(entry, name), topOf(top));
+  }
+
+  child(entry: Entry, name: string): Entry {
+    return fromSpec(specIn(this.inside(entry), name));
   }
 
   /** The direct children that differ, in name order. */
@@ -92,16 +106,17 @@ export class Trees {
   }
 
   /** Every path that differs, parents first. It does not descend where either side is unknown. */
-  diff(before: Hash, after: Hash): Change[] {
-    return before === after ? [] : this.diffBelow({ path: '', before: topOf(before), after: topOf(after) });
+  diff(before: Hash, after: Hash, isLeaf?: (path: BytePath) => boolean): Change[] {
+    return before === after ? [] : this.diffBelow({ path: '', before: topOf(before), after: topOf(after) }, isLeaf);
   }
 
-  diffBelow(top: Change): Change[] {
+  diffBelow(top: Change, isLeaf?: (path: BytePath) => boolean): Change[] {
     const changes: Change[] = [];
     const visit = (parent: Change): void => {
       for (const change of this.compare(parent)) {
         changes.push(change);
-        if (change.before.kind !== 'unknown' && change.after.kind !== 'unknown') visit(change);
+        if (change.before.kind !== 'unknown' && change.after.kind !== 'unknown' && !isLeaf?.(change.path))
+          visit(change);
       }
     };
     visit(top);
@@ -132,6 +147,7 @@ export class Trees {
     const cached = this.objectsRead.get(hash);
     if (cached) return cached;
     const fields = this.objects.get(hash).toString('latin1').split('\0');
+    if (!isWellFormed(fields)) throw new CodexrError('store-damaged', `Stored object ${hash} is not a folder listing`);
     return this.objectsRead.set(hash, fields, fields.length);
   }
 
@@ -167,6 +183,16 @@ export class Trees {
     return { kind: 'folder', mode: base.kind === 'folder' ? base.mode : 0o700, hash };
   }
 }
+
+/** Only a tree's first part has an odd number of fields. No name may lead out of its folder. */
+function isWellFormed(fields: string[]): boolean {
+  if (fields[0] === SPLIT && fields.length > 2 && fields.slice(1).every(isHash)) return true;
+  const start = fields.length % 2;
+  for (let i = start; i < fields.length; i += 2) if (!isName(fields[i]!) || !isSpec(fields[i + 1]!)) return false;
+  return start === 0 || isSpec(fields[0]!);
+}
+
+const isName = (name: string): boolean => name !== '' && name !== '.' && name !== '..' && !name.includes('/');
 
 interface Edit {
   entry?: Entry;

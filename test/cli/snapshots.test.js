@@ -81,9 +81,7 @@ test("list shows this directory's snapshots, and with --steps their steps", asyn
     'step',
     'end',
   ]);
-  expect((await bench.cli('status', '--json')).json).toMatchObject([
-    { enabled: true, snapshots: 2, snapshotsInAll: 3, files: 6 },
-  ]);
+  expect((await bench.cli('status', '--json')).json).toMatchObject([{ enabled: true, snapshots: 2, files: 6 }]);
 });
 
 test("a prompt's snapshot follows the keep rule unless --all", async () => {
@@ -118,12 +116,12 @@ test('exit codes', async () => {
   });
   expect(files.state()).toEqual(before);
 
-  files.write({ '.hidden': 'out of scope' });
+  files.sh('mkfifo out-of-scope');
   expect((await cli('restore', id, '--yes')).code).toBe(0);
-  files.sh('truncate -s 17M huge');
+  files.sh('truncate -s 3G huge');
   expect(await cli('restore', id, '--yes')).toMatchObject({
     code: 3,
-    stdout: expect.stringMatching(/cannot +huge +\(over 16 MB\)/),
+    stdout: expect.stringMatching(/cannot +huge +\(beyond the budget/),
   });
 });
 

@@ -1,19 +1,7 @@
 import fs from 'node:fs';
 import { expect, test } from 'vitest';
 import { codexBin } from '../../scripts/offline/codex-home.ts';
-import {
-  answer,
-  createWorld,
-  DOWN,
-  ENTER,
-  ESCAPE,
-  heldStep,
-  lastRequest,
-  quit,
-  redo,
-  rewind,
-  start,
-} from '../support/world.js';
+import { answer, createWorld, DOWN, ENTER, ESCAPE, lastRequest, quit, redo, rewind, start } from '../support/world.js';
 
 const isRunning = pid => fs.existsSync(`/proc/${pid}`) && !/\) Z /.test(fs.readFileSync(`/proc/${pid}/stat`, 'utf8'));
 
@@ -36,15 +24,21 @@ test("the user's file is kept by default, Esc cancels, and the other choice rest
   expect(files.state()).toEqual({});
 });
 
-test("a file that both changed is named first, and redo returns the user's bytes", async () => {
-  const { world, files, tui } = await start({ seed: { a: 'base\n' } });
-  await world.turn(tui, 'run echo agent >> a');
-  files.sh('echo user >> a');
-  await answer(tui, '/rewind 1', [/Also changed outside.*: a /]);
-  await tui.see('Rewound');
-  expect(files.read('a')).toBe('base\n');
+test("the user's line stays in a file that both changed, and the same line changed by both is asked about", async () => {
+  const { world, files, tui } = await start({ seed: { a: '1\n2\n3\n4\n5\n', b: 'base\n' } });
+  await world.turn(tui, 'run sed -i s/1/agent/ a; echo agent > b');
+  files.sh('echo user >> a; echo user > b');
+  const later = files.state();
+  await answer(tui, '/rewind 1', ['› 1. Keep mine', '3. Write both']);
+  await tui.see('Merged with your edits: a. Kept: b.');
+  expect(['a', 'b'].map(files.read)).toEqual(['1\n2\n3\n4\n5\nuser\n', 'user\n']);
   await redo(tui);
-  expect(files.read('a')).toBe('base\nagent\nuser\n');
+  expect(files.state()).toEqual(later);
+  await answer(tui, '/rewind 1', ['Keep mine'], DOWN + ENTER);
+  await tui.see('Rewound');
+  expect(files.read('b')).toBe('base\n');
+  await redo(tui);
+  expect(files.state()).toEqual(later);
 });
 
 test('/redo names the files changed and the prompts sent since', async () => {
@@ -55,26 +49,30 @@ test('/redo names the files changed and the prompts sent since', async () => {
   await world.turn(tui, 'run echo other > b');
   files.write({ a: 'mine', c: 'mine' });
   await answer(tui, '/redo', [
-    'will be replaced: a',
+    'asked about each: a',
     'will be kept: c',
     '1 prompt sent since the rewind',
     'run echo other > b',
   ]);
+  await tui.see('› 1. Keep mine');
+  tui.press(ENTER);
   await tui.see('Redone');
-  expect(['a', 'b', 'c'].map(files.read)).toEqual(['first\n', undefined, 'mine']);
+  expect(['a', 'b', 'c'].map(files.read)).toEqual(['mine', undefined, 'mine']);
   expect([world.rollouts().length, world.rollouts('archived_sessions').length]).toEqual([1, 1]);
 });
 
-test('a moved HEAD and paths that cannot be restored are named', async () => {
+test('a commit and paths that cannot be restored are named', async () => {
   const { world, files } = await createWorld();
-  files.sh('git init -q; echo v1 > a; git add a; git commit -qm one; echo v3 > a; truncate -s 17M big');
+  files.sh('git init -q; echo v1 > a; git add a; git commit -qm one; echo v3 > a; truncate -s 3G big');
   const tui = await world.launch();
   await world.turn(
     tui,
     "run echo v4 > a; git -c user.name=t -c user.email=t@example.com commit -qam two; python3 -c \"open('big','a').write('x')\"",
   );
   const git = files.state('.git');
-  await answer(tui, '/rewind 1', [/cannot be restored: big over 16 MB.*Git HEAD has moved/]);
+  await answer(tui, '/rewind 1', [
+    /cannot be restored: big beyond the budget.*max_untracked_mb.*Git: 1 commit on \w+ stays/,
+  ]);
   await tui.see('1 file restored, 1 not restorable');
   expect([files.read('a'), files.state('.git')]).toEqual(['v3\n', git]);
 });
@@ -114,13 +112,12 @@ test("two conversations in one folder leave each other's files, and ask where th
   const other = await world.launch();
   await world.turn(tui, 'run echo a > a');
   await world.turn(other, 'run echo b > b');
-  const held = heldStep();
-  world.steps.set('slow', [{ shell: 'true' }, held.step]);
+  world.steps.set('slow', [{ shell: 'touch ../began; until [ -e ../go ]; do sleep 0.02; done' }]);
   await tui.enter('slow');
-  await tui.until(() => held.reached);
+  await tui.until(() => files.read('../began') === '');
   await world.turn(other, 'run touch unclear');
   const over = world.nextTurnEnd(tui);
-  held.release();
+  files.write({ '../go': '' });
   await over;
   await answer(tui, '/rewind 2', ['will be kept: b', /another conversation was also working.*: unclear/]);
   await tui.see('Rewound');
@@ -135,7 +132,14 @@ test.each(['1', '1 --code'])('/rewind %s stops a background command, then restor
   await world.turn(tui, 'serve');
   await tui.see('1 background terminal running');
   const pid = files.read('../pid').trim();
-  await answer(tui, `/rewind ${words}`, ['1 background command will be stopped']);
+  const written = files.read('log');
+  await tui.until(() => files.read('log') !== written);
+  await answer(
+    tui,
+    `/rewind ${words}`,
+    ['1 background command will be stopped', '2. Rewind, and restore everything'],
+    DOWN + ENTER,
+  );
   await tui.see('Rewound');
   expect([isRunning(pid), files.read('log')]).toEqual([false, 'start\n']);
 });
@@ -184,10 +188,10 @@ test('turns run under plain codex are marked, and a rewind across them names the
   await quit(plain);
   const again = await world.launch(['resume', '--last']);
   await again.enter('/rewind');
-  await again.see(/1\. run echo b > b conversation only.*2\. run echo a > a 1 file/);
+  await again.see(/1\. run echo b > b .*conversation only.*2\. run echo a > a .*1 file/);
   again.press(DOWN + ENTER);
-  await again.see(/Also changed outside.*: b /);
-  again.press(ENTER);
+  await again.see(/will be kept: b /);
+  again.press(DOWN + ENTER);
   await again.see('Rewound 2 prompts');
   expect(files.state()).toEqual({});
 });
@@ -201,7 +205,7 @@ test("after Codex's own Esc-Esc, the files are offered too", async () => {
   tui.press(ESCAPE);
   await tui.until(() => tui.draft === undefined);
   tui.press(ENTER);
-  await tui.see('Bring the files back too? 1 file to restore');
+  await tui.see('Bring the files back too? 1 file to restore: a.');
   tui.press(ENTER);
   await tui.see('Rewound the files too');
   expect([files.read('a'), tui.draft]).toEqual(['1\n', 'run echo 2 > a']);

@@ -16,7 +16,7 @@ import {
   threadOf,
 } from '../support/world.js';
 
-const storeOf = (world, name) => join(world.home, 'file_snapshots/codexr', name);
+const storeOf = (world, name) => join(world.projects()[0], name);
 const listed = async world => jsonLines((await world.run(['snapshots', 'list', '--json'])).stdout);
 const packBytes = world =>
   fs

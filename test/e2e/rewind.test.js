@@ -93,7 +93,7 @@ test("/status shows Codex's status with the snapshots' state, size and gaps", as
   await tui.enter('/status');
   await tui.see('File snapshots: on');
   await tui.see(/2 snapshots in this conversation, [\d.]+ KB on disk/);
-  await tui.see(/Not covered: hidden: \.env .*node_modules/);
+  await tui.see(/Not covered: a dependency folder: node_modules/);
   await tui.see(/Model: .*Token usage:/);
 });
 
@@ -112,7 +112,7 @@ test('with snapshots off, /rewind moves the conversation only, and says so', asy
   const { world, files, tui } = await twoPrompts({ args: ['--disable', 'file_snapshots'], snapshots: false });
   expect(fs.existsSync(join(world.home, 'file_snapshots'))).toBe(false);
   await tui.enter('/rewind');
-  await tui.see(/add a line conversation only/);
+  await tui.see(/add a line .*conversation only/);
   tui.press(ENTER);
   await tui.see('conversation only: snapshots are off, so the files are unchanged');
   expect(tui.draft).toBe('add a line');

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
+import { isDeepStrictEqual } from 'node:util';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { setUp } from '../support/engine.js';
@@ -76,18 +77,19 @@ test('random edits, captures, restores, redos and gc agree with a model of the t
       if (step.op.startsWith('restore') && chosen) {
         await bench.restore(chosen.id);
         expect(bench.files.state()).toEqual(chosen.model);
+        // A restore that changes nothing takes no place in the redo stack.
+        if (isDeepStrictEqual(model, chosen.model)) continue;
         if (step.op === 'restore and redo') await bench.redo();
         else [model] = [{ ...chosen.model }, undo.push(model)];
       }
       if (step.op === 'redo' && undo.length > 0) {
-        const [latest] = await bench.engine.redoStack('files');
-        await bench.engine.restore({ snapshot: latest.safety, redo: true, all: true }, { undoes: latest.id });
+        await bench.redo({ all: true });
         model = undo.pop();
       }
       if (step.op === 'delete' && chosen)
-        await bench.engine.delete(snapshots.splice(snapshots.indexOf(chosen), 1)[0].id);
+        await bench.engine.remove(bench.place, snapshots.splice(snapshots.indexOf(chosen), 1)[0].id);
       // Half the time another process collects, behind the resident engine's back.
-      if (step.op === 'gc') await (step.pick % 2 ? bench.engine : bench.open()).collect();
+      if (step.op === 'gc') await bench.collect(step.pick % 2 ? bench.engine : bench.open());
       if (step.op === 'restart') await bench.restart();
       expect(bench.files.state()).toEqual(model);
     }

@@ -54,7 +54,7 @@ test('and a recovery from any point of that loses no file', async () => {
     });
     failed = (await Promise.allSettled([bench.restore(id)]))[0].status === 'rejected';
     stop();
-    await bench.open().recover(bench.roots);
+    await bench.open().recover(bench.place);
     expect([before, after]).toContainEqual(bench.files.state());
     vi.restoreAllMocks();
   }

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { toBytePath } from '../../src/base/paths.ts';
-import { isRacy } from '../../src/scan/scope.ts';
+import { isRacy } from '../../src/scan/stat.ts';
 import { Stamps } from '../../src/scan/stamps.ts';
 import { inotifyLimit, Watcher } from '../../src/scan/watcher.ts';
 import { setUp } from '../support/engine.js';
@@ -14,10 +14,15 @@ async function warmed(script, options) {
   const bench = setUp(options);
   bench.files.sh(`${script}; sleep 0.03`);
   await bench.capture();
-  bench.take = sweep => bench.engine.capture({ roots: bench.roots }, { kind: 'manual' }, { sweep });
+  const stored = id => bench.inStore(({ ledger }) => ledger.snapshots.get(id));
+  bench.stored = stored;
+  bench.take = async (sweep, engine = bench.engine) => {
+    const { id, swept } = await engine.captureByHand(bench.place, undefined, sweep);
+    return { snapshot: await stored(id), swept };
+  };
   bench.fromScratch = async () => {
     fs.rmSync(`${bench.store}/cache`, { recursive: true, force: true });
-    return (await bench.open({ watch: false }).capture({ roots: bench.roots }, { kind: 'manual' })).snapshot.tree;
+    return (await bench.take(true, bench.open({ watch: false }))).snapshot.tree;
   };
   return bench;
 }
@@ -91,7 +96,7 @@ describe.runIf(process.platform === 'linux')('the watcher gives the same snapsho
     expect(snapshot.tree).not.toBe(expected);
     bench.files.write({ g: 'written after the snapshot' });
     await bench.engine.recheck(snapshot.id);
-    expect(bench.engine.store.snapshots.get(snapshot.id).tree).toBe(expected);
+    expect((await bench.stored(snapshot.id)).tree).toBe(expected);
   });
 
   test('because its barrier misses no write', async () => {

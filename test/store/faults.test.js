@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { buildSync } from 'esbuild';
 import { afterAll, describe, expect, test } from 'vitest';
 import { makeScratch } from '../../scripts/offline/codex-home.ts';
@@ -39,8 +39,8 @@ const OPERATIONS = {
     bench.files.sh(FIRST);
     return {
       bench,
-      method: 'capture',
-      args: [{ roots: bench.roots }, { kind: 'manual' }],
+      method: 'captureByHand',
+      args: [bench.place],
       check: finished => expectCaptured(bench, finished ? 1 : 0),
     };
   },
@@ -48,35 +48,35 @@ const OPERATIONS = {
     const { bench } = await scene();
     return {
       bench,
-      method: 'capture',
-      args: [{ roots: bench.roots }, { kind: 'manual' }],
+      method: 'captureByHand',
+      args: [bench.place],
       check: finished => expectCaptured(bench, finished ? 2 : 1),
     };
   },
   async restore() {
     const { bench, id, first, second } = await scene();
     const check = async finished => {
-      const restored = (await bench.engine.redoStack('files')).length > 0;
+      const restored = (await bench.redoStack()).length > 0;
       expect(bench.files.state()).toEqual(finished || restored ? first : second);
       if (restored) await bench.redo();
       expect(bench.files.state()).toEqual(second);
     };
-    return { bench, method: 'restore', args: [{ snapshot: id }], check };
+    return { bench, method: 'apply', args: [await bench.plan(id)], check };
   },
   async gc() {
     const { bench, id, first } = await scene();
-    await bench.engine.delete(await bench.capture());
+    await bench.engine.remove(bench.place, await bench.capture());
     const check = async () => {
-      await bench.engine.collect();
+      await bench.collect();
       await bench.restore(id);
       expect(bench.files.state()).toEqual(first);
     };
-    return { bench, method: 'collect', args: [], check };
+    return { bench, method: 'collect', args: [basename(bench.store)], check };
   },
 };
 
 async function expectCaptured(bench, atLeast) {
-  expect(await bench.engine.store.read(() => bench.engine.store.snapshots.size)).toBeGreaterThanOrEqual(atLeast);
+  expect((await bench.engine.list(bench.place)).length).toBeGreaterThanOrEqual(atLeast);
   const [state, id] = [bench.files.state(), await bench.capture()];
   bench.files.sh('rm -r ./*');
   await bench.restore(id);
@@ -135,7 +135,7 @@ describe.each(Object.keys(OPERATIONS))('every Nth write of a %s', operation => {
       const call = await OPERATIONS[operation]();
       const outcome = await FAULTS[fault](call, ++nth);
       reached = outcome.reached;
-      await call.bench.engine.recover(call.bench.roots);
+      await call.bench.engine.recover(call.bench.place);
       await call.bench.expectWhole();
       await call.check(outcome.finished);
       await call.bench.expectWhole();
@@ -173,5 +173,5 @@ test('one file that cannot be replaced is named, and the rest is put back', asyn
   });
   await expect(bench.restore(id).finally(restore)).rejects.toThrow(/Cannot restore .*long: EBUSY.*No file was changed/);
   expect(bench.files.state()).toEqual(second);
-  expect(await bench.engine.redoStack('files')).toEqual([]);
+  expect(await bench.redoStack()).toEqual([]);
 });

@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { expect, test } from 'vitest';
-import { newId } from '../../src/store/records.ts';
+import { newId } from '../../src/base/random.ts';
 import { setUp } from '../support/engine.js';
 
 const RECORDED_ROOT = '/example/project';
@@ -16,7 +16,7 @@ const expected = JSON.parse(fs.readFileSync('test/fixtures/store-1.json', 'utf8'
 
 function openFrozen() {
   const bench = setUp();
-  fs.cpSync('test/fixtures/store-1', bench.store, { recursive: true });
+  fs.cpSync('test/fixtures/store-1', bench.storeRoot, { recursive: true });
   return bench;
 }
 
@@ -32,21 +32,20 @@ test('a store of format 1 lists, verifies and keeps its redo stack, also after g
     { kind: 'end' },
     { kind: 'restore' },
   ]);
-  expect(await bench.engine.redoStack('files')).toMatchObject([{ safety: json[4].id }]);
+  expect(await bench.engine.redoStack({ roots: [RECORDED_ROOT] }, 'files')).toMatchObject([{ safety: json[4].id }]);
 });
 
 test.each(Object.keys(expected))('its snapshot %s restores exactly', async id => {
   const bench = openFrozen();
-  const here = await bench.capture();
-  const { store } = bench.engine;
+  await bench.cli('list');
   // The recorded root is not ours to write to, so its tree is hung under the scratch folder.
-  const moved = await store.write(async () => {
-    const folder = store.trees.lookup(store.snapshots.get(id).tree, RECORDED_ROOT);
-    const template = store.snapshots.get(here);
-    const snapshot = { ...template, id: newId(), tree: store.trees.patch(template.tree, [[bench.roots[0], folder]]) };
-    await store.commit(snapshot);
-    return snapshot.id;
+  const { projects } = bench.engine.core;
+  const [{ store }, snapshot] = await projects.withSnapshot(bench.place, id);
+  const moved = { type: 'snapshot', kind: 'manual', id: newId(), time: 0, roots: bench.roots };
+  await store.write(() => {
+    const folder = store.trees.lookup(snapshot.tree, RECORDED_ROOT);
+    return store.commit({ ...moved, tree: store.trees.patch(snapshot.tree, [[bench.roots[0], folder]]) });
   });
-  await bench.restore(moved);
+  await bench.restore(moved.id);
   expect(digestOf(bench.files.state())).toBe(expected[id]);
 });

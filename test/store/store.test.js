@@ -97,7 +97,7 @@ test('the store is private whatever the umask, is created on first need, and ref
     new Set(['folder 700', 'file 600']),
   );
 
-  fs.writeFileSync(join(bench.store, 'format'), 'codexr-store 2\n');
+  fs.writeFileSync(join(bench.storeRoot, 'format'), 'codexr-store 3\n');
   const before = stateOf(bench.home);
   for (const command of ['capture', 'list', 'gc'])
     expect(await bench.cli(command)).toMatchObject({ code: 1, stderr: expect.stringContaining('Upgrade codexr') });
@@ -110,8 +110,8 @@ test('gc frees what only deleted snapshots held, out of a shared pack', async ()
   const first = await bench.capture();
   bench.files.sh('rm goes');
   const [second, state] = [await bench.capture(), bench.files.state()];
-  await bench.engine.delete(first);
-  await bench.engine.collect();
+  await bench.engine.remove(bench.place, first);
+  await bench.collect();
   expect(packBytes(bench)).toBeLessThan(110_000);
   bench.files.sh('rm stays');
   await bench.restore(second);

@@ -12,7 +12,7 @@ export function interceptWrites(before, after = () => {}) {
       after(name, args);
       return result;
     };
-    disk[name] = name === 'sync' ? async (...args) => intercepted(...args) : intercepted;
+    disk[name] = name === 'sync' || name === 'syncVolume' ? async (...args) => intercepted(...args) : intercepted;
   }
   return () => Object.assign(disk, real);
 }
@@ -37,6 +37,7 @@ export class DurableImage {
   wrote(name, args) {
     // An inode number may be used again, by a file that shares nothing with the old one.
     if (name === 'create' || name === 'mkdir' || name === 'symlink') this.#nodes.delete(fs.lstatSync(args.at(-1)).ino);
+    if (name === 'syncVolume') this.#walk(this.root, path => this.#persist(path));
     if (name !== 'sync' && name !== 'syncData') return;
     const { ino } = fs.fstatSync(args[0]);
     this.#walk(this.root, path => fs.lstatSync(path).ino === ino && this.#persist(path));

@@ -1,5 +1,5 @@
 // Runs one engine call in a process of its own, and dies by SIGKILL in its Nth write.
-import { Service } from '../../src/session/service.ts';
+import { createEngine } from '../../src/engine/engine.ts';
 import { interceptWrites, tear } from './faults.js';
 
 const { codexHome, method, args, nth } = JSON.parse(process.argv[2]);
@@ -9,4 +9,4 @@ interceptWrites((...write) => {
   tear(...write);
   process.kill(process.pid, 'SIGKILL');
 });
-await new Service({ codexHome, home: '/nonexistent', trackHidden: false })[method](...args);
+await createEngine({ codexHome, home: '/nonexistent', trackHidden: true })[method](...args);

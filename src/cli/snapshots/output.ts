@@ -1,21 +1,27 @@
-import { createInterface } from 'node:readline/promises';
+import { isatty } from 'node:tty';
 import { CodexrError, hasErrno } from '../../base/errors.js';
 import { formatProgress } from '../../session/wording.js';
 import { toBytes, toNative, toText, type BytePath } from '../../base/paths.js';
-import type { Progress } from '../../store/verify.js';
-import { paint, type Line } from '../../terminal/text.js';
+import type { Progress } from '../../base/progress.js';
+import { notify } from '../report.js';
+import { paint, printable, type Line } from '../../terminal/text.js';
 import { throttle } from '../../base/throttle.js';
 
 /** A command's result, as text for people or as JSON Lines. */
 export class Output {
   private progressShown = false;
 
-  readonly progress: Progress | undefined = process.stderr.isTTY
-    ? throttle((...args) => {
-        process.stderr.write(`\r\x1b[K${formatProgress(...args)}`);
-        this.progressShown = true;
-      })
-    : undefined;
+  private readonly drawProgress: Progress = throttle((...args) => {
+    process.stderr.write(`\r\x1b[K${printable(formatProgress(...args))}`);
+    this.progressShown = true;
+  });
+  private lastWait = '';
+
+  /** Without a terminal, only what a command waits for is said. */
+  readonly progress: Progress = (task, done, total) => {
+    if (isatty(2)) return this.drawProgress(task, done, total);
+    if (task.startsWith('Waiting') && task !== this.lastWait) notify(`${(this.lastWait = task)}.`);
+  };
 
   constructor(readonly json: boolean) {
     process.stdout.on('error', error => {
@@ -49,13 +55,23 @@ export class Output {
     throw new CodexrError('usage', `Without a terminal to ask in, ${action} needs --yes`);
   }
 
+  /** Waits until a slow reader, such as a pager, has taken what was written. */
+  async drained(): Promise<void> {
+    if (process.stdout.writableNeedDrain) await new Promise(resolve => process.stdout.write('', resolve));
+  }
+
   async confirm(question: string): Promise<boolean> {
+    return /^y(es)?$/i.test(await this.ask(`${question} [y/N]`));
+  }
+
+  async ask(question: string): Promise<string> {
     this.clearProgress();
+    const { createInterface } = await import('node:readline/promises');
     const reader = createInterface({ input: process.stdin, output: process.stderr });
     const closed = new Promise<string>(resolve => reader.once('close', () => resolve('')));
-    const answer = await Promise.race([reader.question(`${paint([question])} [y/N] `), closed]);
+    const answer = await Promise.race([reader.question(`${paint([question])} `), closed]);
     reader.close();
-    return /^y(es)?$/i.test(answer.trim());
+    return answer.trim();
   }
 }
 

@@ -1,18 +1,21 @@
-import { Command, CommanderError } from 'commander';
+import { Command, CommanderError, Option } from 'commander';
 import type { Argument } from '../../codex/arguments.js';
 import { codexHome, loadConfig } from '../../codex/config.js';
 import { CodexrError, explain, toCodexrError } from '../../base/errors.js';
-import { Service } from '../../session/service.js';
+import { layoutOf } from '../../base/layout.js';
+import { openEngine } from '../open-engine.js';
 import { describeRecovery } from '../../session/wording.js';
 import { listFolder } from '../../base/disk.js';
 import { toBytePath } from '../../base/paths.js';
-import { canonical } from '../../scan/expand.js';
+import { canonical } from '../../engine/api.js';
 import { complain, notify } from '../report.js';
 import { readSettings } from '../settings.js';
 import type { Context } from './context.js';
 import { diff } from './diff.js';
 import { list } from './list.js';
-import { capture, gc, remove, status, verify } from './status.js';
+import { repair, verify } from './check.js';
+import { gc, remove } from './free.js';
+import { capture, status } from './status.js';
 import { Output } from './output.js';
 import { redo, restore } from './restore.js';
 
@@ -40,6 +43,13 @@ export async function runSnapshots(flags: Argument[], argv: string[]): Promise<n
     code = await withContext(flags, paths, output(), task);
   };
   const YES = ['-y, --yes', 'do not ask'] as const;
+  const ANY_BRANCH = ['--any-branch', 'go ahead even though you have since switched to another git branch'] as const;
+  const conflicts = (): Option =>
+    new Option('--conflicts <choice>', 'for files that you changed too, where that cannot be merged').choices([
+      'keep',
+      'restore',
+      'markers',
+    ]);
   const DRY_RUN = ['-n, --dry-run', 'say what would change, and change nothing'] as const;
 
   program
@@ -70,6 +80,9 @@ export async function runSnapshots(flags: Argument[], argv: string[]): Promise<n
     .argument('<id>')
     .option(...DRY_RUN)
     .option('--all', "for a prompt's snapshot, also undo changes made outside the conversation")
+    .option('--git', "also put back git's HEAD, branches, tags, stash and index")
+    .addOption(conflicts())
+    .option(...ANY_BRANCH)
     .option(...YES)
     .action((id: string, options: object) => run(context => restore(context, id, options), true));
   program
@@ -77,6 +90,8 @@ export async function runSnapshots(flags: Argument[], argv: string[]): Promise<n
     .description('undo the latest restore in this directory')
     .option(...DRY_RUN)
     .option('--all', 'also undo changes to other files since')
+    .addOption(conflicts())
+    .option(...ANY_BRANCH)
     .option(...YES)
     .action((options: object) => run(context => redo(context, options)));
   program
@@ -88,6 +103,13 @@ export async function runSnapshots(flags: Argument[], argv: string[]): Promise<n
     .description('check every stored object')
     .action(() => run(verify));
   program
+    .command('repair')
+    .description('mend a damaged store, and say what was lost')
+    .action(() => run(repair));
+  program
+    .command('tidy', { hidden: true })
+    .action(() => run(async context => (await import('../../session/retention.js')).tidyUp(context)));
+  program
     .command('delete')
     .description('drop one snapshot')
     .argument('<id>')
@@ -97,6 +119,7 @@ export async function runSnapshots(flags: Argument[], argv: string[]): Promise<n
     .command('gc')
     .description('free the space of deleted snapshots and deleted conversations')
     .option('--older-than <age>', 'also drop the snapshots of older prompts and restores, as in 30d')
+    .option('-n, --dry-run', 'say what would be freed, and free nothing')
     .option(...YES)
     .action((options: object) => run(context => gc(context, options)));
   program
@@ -122,23 +145,26 @@ async function withContext(
 ): Promise<number> {
   const home = codexHome();
   const settings = readSettings(home, loadConfig(home, flags), flags);
-  const engine = new Service(settings.engine, {
+  const engine = openEngine(settings.engine, {
     progress: out.progress,
     recovered: recovery => notify(describeRecovery(recovery)),
   });
   const cwd = canonical(toBytePath(process.cwd()));
+  const place = { roots: [cwd] };
   try {
     // A recovery that fails must not bar `list`, `verify` or `delete`, which are the way out. A
     // capture or restore meets it again.
     await engine
-      .recover([cwd])
-      .catch(error => (toCodexrError(error).code === 'io' ? complain(error) : Promise.reject(error as Error)));
-    if (listFolder(engine.store.layout.moves).length > 0)
+      .recover(place)
+      .catch(error =>
+        ['io', 'store-damaged'].includes(toCodexrError(error).code) ? complain(error) : Promise.reject(error as Error),
+      );
+    if (listFolder(layoutOf(home).moves).length > 0)
       await (await import('../recover.js')).recoverHere(settings.engine, [process.cwd()], notify);
-    const code = await task({ engine, out, cwd, paths }, settings.enabled);
-    await engine.close();
+    const code = await task({ engine, home, place, out, cwd, paths }, settings.enabled);
     return code ?? 0;
   } finally {
+    await engine.close();
     out.clearProgress();
   }
 }

@@ -1,77 +1,137 @@
 import { CodexrError } from '../../base/errors.js';
-import { countsOf, detailOf, displayPath, failedPaths, summarize } from '../../session/wording.js';
 import { toNative } from '../../base/paths.js';
+import type { Choices, Plan, PlannedPath, PlanRequest } from '../../engine/api.js';
+import { agreeOn } from '../../session/agreement.js';
+import {
+  countsOf,
+  describeGit,
+  describeSwitch,
+  detailOf,
+  displayPath,
+  explainObstacle,
+  failedPaths,
+  summarize,
+  whyOf,
+} from '../../session/wording.js';
 import type { Style } from '../../terminal/text.js';
-import type { PlannedPath } from '../../restore/plan.js';
-import type { Preview, RestoreRequest } from '../../engine/restore.js';
-import { selectedPaths, takenHere, type Context } from './context.js';
+import { selectedPaths, type Context } from './context.js';
 import { pathFields } from './output.js';
 
 const STYLES: Record<PlannedPath['action'], Style> = {
   restore: 'added',
+  merge: 'added',
+  move: 'added',
   remove: 'removed',
   keep: 'accent',
+  reinstall: 'warning',
   gap: 'warning',
 };
 
-interface Options {
+export interface RestoreOptions {
   dryRun?: boolean;
   all?: boolean;
+  git?: boolean;
   yes?: boolean;
+  anyBranch?: boolean;
+  conflicts?: 'keep' | 'restore' | 'markers';
 }
 
-export function restore(context: Context, snapshot: string, options: Options): Promise<number> {
-  return carryOut(context, { snapshot, all: options.all, only: selectedPaths(context) }, options);
+export function restore(context: Context, snapshot: string, options: RestoreOptions): Promise<number> {
+  return carryOut(context, 'restore', { goal: { kind: 'rewind', snapshot }, only: selectedPaths(context) }, options);
 }
 
-export async function redo(context: Context, options: Options): Promise<number> {
-  const { engine, cwd } = context;
-  const stack = (await engine.redoStack('files')).filter(({ safety }) => safety);
-  const [latest] = takenHere(stack, cwd, engine.store.records());
+export async function redo(context: Context, options: RestoreOptions): Promise<number> {
+  const latest = (await context.engine.redoStack(context.place, 'files')).find(({ safety }) => safety);
   if (!latest) throw new CodexrError('not-found', 'Nothing to redo: there is no restore to undo in this directory');
-  return carryOut(context, { snapshot: latest.safety!, redo: true, all: options.all }, options, latest.id);
+  return carryOut(context, 'redo', { goal: { kind: 'redo', restore: latest.id } }, { ...options, git: latest.git });
 }
 
-async function carryOut(
+export async function carryOut(
   context: Context,
-  request: RestoreRequest,
-  { dryRun, yes }: Options,
-  undoes?: string,
+  verb: string,
+  request: PlanRequest,
+  options: RestoreOptions,
 ): Promise<number> {
-  const { engine, out } = context;
-  if (!dryRun) out.requireAnswerable(undoes ? 'redo' : 'restore', yes);
-  const preview = dryRun || !yes ? await engine.preview(request, { check: true }) : undefined;
-  if (preview) {
-    listPaths(context, preview);
-    out.emit(dryRun ? { dryRun, ...countsOf(preview.paths) } : undefined, [
-      `${sentence(summarize(preview.paths, true))}.`,
-    ]);
-    if (dryRun) return failedPaths(preview.paths).length > 0 ? 3 : 0;
-    if (!(await out.confirm(`Restore in ${toNative(preview.roots[0]!)}?`))) return 1;
-  }
-  const outcome = await engine.restore(request, { undoes });
-  listPaths(context, preview ? { ...outcome, paths: failedPaths(outcome.paths), movedHeads: [] } : outcome);
-  const undo = undoes
-    ? `Snapshot ${outcome.safety} holds the files as they were.`
-    : '`codexr snapshots redo` undoes it.';
-  out.emit({ ...countsOf(outcome.paths), safety: outcome.safety }, [`${sentence(summarize(outcome.paths))}. ${undo}`]);
-  return failedPaths(outcome.paths).length > 0 ? 3 : 0;
+  const { engine, out, place } = context;
+  const { dryRun, yes, all, git } = options;
+  if (!dryRun) out.requireAnswerable(verb, yes);
+  const plan = (choices: Choices): Promise<Plan> =>
+    engine.plan(place, { ...request, all, git, ...choices, check: dryRun || !yes });
+  const first = await plan({});
+  if (dryRun)
+    return preview(context, options.conflicts ? await plan({ ticks: await resolve(context, first, options) }) : first);
+
+  const ask = async (shown: Plan, isAgain: boolean): Promise<Choices | 'as-shown' | undefined> => {
+    const [switched] = describeSwitch(shown);
+    if (yes && switched && !options.anyBranch)
+      throw new CodexrError('io', `${switched} No file was changed`, { hint: 'Switch back, or pass --any-branch.' });
+    if (isAgain && !yes) out.emit(undefined, [['The files have changed since you were asked.', 'warning']]);
+    if (!yes) describe(context, shown, `${sentence(summarize(shown.paths, true))}.`);
+    const ticks = await resolve(context, shown, options);
+    if (yes) return Object.keys(ticks).length > 0 ? { ticks } : 'as-shown';
+    return (await out.confirm(`Restore in ${toNative(shown.roots[0]!)}?`)) ? { ticks } : undefined;
+  };
+  const agreed = await agreeOn(first, plan, ask);
+  if (!agreed) return 1;
+  const undoes = request.goal.kind === 'redo' ? request.goal.restore : undefined;
+  const { paths, safety } = await engine.apply(agreed, { undoes });
+  const undo = undoes ? ` Snapshot ${safety} holds the files as they were.` : ' `codexr snapshots redo` undoes it.';
+  const closing = `${sentence(summarize(paths))}.${agreed.putsGitBack ? ' Git was put back too.' : ''}${safety ? undo : ''}`;
+  describe(context, yes ? { ...agreed, paths } : { ...agreed, paths: failedPaths(paths), git: [] }, closing, {
+    ...countsOf(paths),
+    safety,
+  });
+  return exitCodeOf(paths);
 }
 
-function listPaths({ out, cwd }: Context, { paths, movedHeads }: Preview): void {
+function preview(context: Context, plan: Plan): number {
+  describe(context, plan, `${sentence(summarize(plan.paths, true))}.`, { dryRun: true, ...countsOf(plan.paths) });
+  return exitCodeOf(plan.paths);
+}
+
+/** Each conflict is kept, unless the option or the user says otherwise. */
+async function resolve(
+  { out, cwd }: Context,
+  { paths }: Plan,
+  { conflicts, yes }: RestoreOptions,
+): Promise<NonNullable<Choices['ticks']>> {
+  const ticks: NonNullable<Choices['ticks']> = {};
   for (const planned of paths) {
-    const action = planned.action !== 'gap' ? planned.action : planned.expected ? 'skip' : 'cannot';
-    const reason = detailOf(planned);
+    if (planned.action !== 'keep' || planned.why !== 'conflict') continue;
+    const question = `${displayPath(planned.path, cwd)}: keep yours, restore it${planned.canMark ? ', or write conflict markers? [K/r/m]' : '? [K/r]'}`;
+    const choice = (conflicts ?? (yes ? 'keep' : await out.ask(question))).charAt(0).toLowerCase();
+    if (choice === 'r') ticks[planned.path] = true;
+    if (choice === 'm' && planned.canMark) ticks[planned.path] = 'markers';
+  }
+  return ticks;
+}
+
+function describe({ out, cwd }: Context, plan: Plan, closing: string, summary?: object): void {
+  for (const planned of plan.paths) {
+    const action = planned.action === 'gap' ? gapVerb(planned.expected) : planned.action;
+    const reason = detailOf(planned, cwd);
     out.emit({ action, ...pathFields(planned.path), reason }, [
-      [action.padEnd(8), STYLES[planned.action]],
+      [`${action.padEnd(7)} `, STYLES[planned.action]],
       displayPath(planned.path, cwd, planned.isFolder),
       [reason ? `  (${reason})` : '', 'dim'],
     ]);
   }
-  for (const root of movedHeads)
-    out.emit({ headMoved: toNative(root) }, [
-      `Git HEAD has moved in ${toNative(root)} since the snapshot. It stays where it is.`,
-    ]);
+  const advice = failedPaths(plan.paths).flatMap(
+    one => (one.action === 'gap' && explainObstacle(one.obstacle).advice) || [],
+  );
+  for (const text of new Set(advice)) out.emit(undefined, [text]);
+  for (const text of [...describeSwitch(plan), ...describeGit(plan, cwd)]) out.emit({ git: text }, [text]);
+  if (!plan.putsGitBack && plan.git.some(({ canPutBack }) => canPutBack))
+    out.emit(undefined, ['--git puts that back too.']);
+  out.emit(summary, [closing]);
 }
 
+/** A file that is open, or that both changed, keeps the turn's changes too. */
+function exitCodeOf(paths: PlannedPath[]): number {
+  const isLeft = (planned: PlannedPath): boolean =>
+    planned.action === 'keep' && ['open', 'conflict'].includes(whyOf(planned)!);
+  return failedPaths(paths).length > 0 || paths.some(isLeft) ? 3 : 0;
+}
+
+const gapVerb = (isExpected: boolean): string => (isExpected ? 'skip' : 'cannot');
 const sentence = (text: string): string => text[0]!.toUpperCase() + text.slice(1);

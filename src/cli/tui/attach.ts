@@ -17,7 +17,7 @@ import { Display } from '../../terminal/display.js';
 import { Keyboard } from '../../terminal/keyboard.js';
 import type { Exit } from '../../terminal/pty.js';
 import { leaveRawMode, suspend, terminalSize } from '../../terminal/tty.js';
-import type { EngineEvents } from '../../engine/engine.js';
+import type { EngineEvents } from '../../engine/api.js';
 import type { Prepared } from '../prepare.js';
 import { Barrier } from './barrier.js';
 import { Lifecycle } from './lifecycle.js';

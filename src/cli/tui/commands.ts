@@ -9,7 +9,7 @@ export const COMMANDS: Record<string, string> = {
   '/unrewind': 'undo the latest rewind',
 };
 
-const USAGE = 'Usage: /rewind [N] [--code | --conversation], where 1 is the latest prompt.';
+const USAGE = 'Usage: /rewind [N] [--code | --conversation] [--git], where 1 is the latest prompt.';
 
 /** Those that the draft is the beginning of. */
 export function completionsOf(draft: string): string[] {
@@ -34,11 +34,14 @@ function parseRewind(words: string[]): RewindCommand {
   for (const word of words) {
     const half = word === '--code' ? 'code' : word === '--conversation' ? 'conversation' : undefined;
     if (half && command.halves === 'both') command.halves = half;
+    else if (word === '--git') command.git = true;
     else if (/^\d+$/.test(word) && Number(word) > 0 && !command.count) command.count = Number(word);
     else
       throw new CodexrError('usage', `/rewind does not understand "${word}"${half ? ' beside another mode' : ''}`, {
         hint: USAGE,
       });
   }
+  if (command.git && command.halves === 'conversation')
+    throw new CodexrError('usage', '--git goes with the files, not with --conversation', { hint: USAGE });
   return command;
 }

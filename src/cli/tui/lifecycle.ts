@@ -1,7 +1,8 @@
-import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { highlightedCommand, showsLockedThread } from '../../codex/composer.js';
 import type { TitleState } from '../../codex/title.js';
+import { tidyUp } from '../../session/retention.js';
+import { placeOf } from '../../session/site.js';
 import type { Session } from '../../session/session.js';
 import type { Screen } from '../../terminal/mirror.js';
 import { launchWarnings, type Prepared } from '../prepare.js';
@@ -22,6 +23,8 @@ export class Lifecycle {
   /** Called once the follower has a thread that the user opened, at launch or later, and no command of ours did. */
   openedByUser: (() => void) | undefined;
   private locked = false;
+  /** The thread whose `/delete` dialog the user last answered. Only then does a missing rollout mean a deletion. */
+  deleted: string | undefined;
   private engine: 'idle' | 'warming' | 'warm' = 'idle';
   private fallback: NodeJS.Timeout | undefined;
   private looks = 0;
@@ -72,15 +75,15 @@ export class Lifecycle {
     await follower.refresh();
     await recorder.endAll();
     if (!recorder.used && this.engine !== 'warm') return;
+    await tidyUp(this.session, (await follower.site()).place, this.deleted);
     await engine.close();
-    await engine.freeDeleted();
   }
 
   private async switched(thread: string | undefined): Promise<void> {
-    const { engine, follower, tui } = this.session;
+    const { follower, tui } = this.session;
     // After /delete Codex moves on to another screen.
-    if (follower.current && !fs.existsSync(follower.current.path) && this.prepared.active)
-      this.run(engine.freeDeleted());
+    if (this.deleted && follower.isDeleted && this.prepared.active)
+      this.run(tidyUp(this.session, placeOf(follower.current!), this.deleted));
     if (!thread) return;
     const byUser = !tui.opened?.startsWith(thread);
     tui.opened = undefined;
@@ -91,7 +94,7 @@ export class Lifecycle {
 
   /** The first capture waits until Codex has started, so as not to slow that down. */
   private async start(): Promise<void> {
-    const { engine, follower, recorder, ui } = this.session;
+    const { follower, recorder, ui } = this.session;
     if (this.engine !== 'idle' || !this.prepared.active) return;
     this.engine = 'warming';
     const site = await follower.site();
@@ -100,7 +103,7 @@ export class Lifecycle {
     if (message) ui.say(message, warnings.length > 0 ? 'warning' : undefined);
     await recorder.warm(site);
     this.engine = 'warm';
-    await engine.freeDeleted();
+    await tidyUp(this.session, site.place);
   }
 
   private async turnOver(shown: string | undefined): Promise<void> {

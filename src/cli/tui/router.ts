@@ -1,4 +1,6 @@
 import { highlightedCommand, lookAround, rowsSaying, type Composer } from '../../codex/composer.js';
+import { branchesInTheWay } from '../../session/retention.js';
+import { placeOf } from '../../session/site.js';
 import type { Session } from '../../session/session.js';
 import { statusRows } from '../../session/status.js';
 import type { Display } from '../../terminal/display.js';
@@ -195,9 +197,12 @@ export class Router {
   }
 
   private async clearWayForDeletion(refusals: number): Promise<void> {
-    const { engine, follower, threads, ui } = this.session;
+    const { follower, threads, ui } = this.session;
+    this.host.lifecycle.deleted = follower.current?.id;
     this.lastCommand = '';
-    const branches = follower.current ? await engine.branchesInTheWay(follower.current.id) : [];
+    const branches = follower.current
+      ? await branchesInTheWay(this.session, follower.current.id, placeOf(follower.current))
+      : [];
     if (branches.length === 0 || !(await this.host.display.until(() => this.refusedDeletions() > refusals, REFUSAL_MS)))
       return;
     for (const branch of branches) await threads.delete(branch);

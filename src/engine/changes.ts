@@ -1,0 +1,168 @@
+import { CodexrError } from '../base/errors.js';
+import { isWithin, overlap, type BytePath } from '../base/paths.js';
+import { changesOf as changesOfTurn, withMoves } from '../history/changes.js';
+import { turnIdOf, type Turn } from '../history/ledger.js';
+import { neighboursOf } from '../history/overlaps.js';
+import { Texts } from '../restore/merge-entries.js';
+import { countLines as countEditedLines, diffText, type Hunk } from '../restore/text/diff.js';
+import { isGitPath, isInGitFolder } from '../scan/scope.js';
+import { ABSENT, type Entry } from '../store/entry.js';
+import type { Hash } from '../store/hash.js';
+import type { Place, Plan } from './api.js';
+import type { Core } from './core.js';
+import { isFileChange } from './counts.js';
+import type { Project } from './projects.js';
+import { hold, scan, withStamps } from './workspace.js';
+
+// Counting lines reads both sides of every file, and a list must open at once.
+const MOST_BYTES_TO_COUNT = 4 * 1024 * 1024;
+
+/** One file's change. A side that is unknown was not saved. */
+export interface FileChange {
+  path: BytePath;
+  before: Entry;
+  after: Entry;
+  /** Where it was moved from. */
+  from?: BytePath;
+  /** Only where somebody else's edits came between the turn's own. */
+  edits?: { before: Entry; after: Entry; isOwn: boolean }[];
+}
+
+/** `project` is what `diff` and `countLines` need to read the files. */
+export interface Changes {
+  project: string;
+  roots: BytePath[];
+  files: FileChange[];
+}
+
+/** What the prompt of this snapshot changed. */
+export async function changesOf(core: Core, place: Place, snapshot: string): Promise<Changes> {
+  const [project, found] = await core.projects.withSnapshot(place, snapshot);
+  return project.store.read(() => {
+    const turn = project.ledger.turn(turnIdOf(found));
+    if (!turn)
+      throw new CodexrError('usage', `Snapshot ${found.id} is not a prompt's`, {
+        hint: '`codexr snapshots diff` compares any two.',
+      });
+    return { project: project.key, roots: found.roots, files: filesOf(project, turn) };
+  });
+}
+
+export function filesOf({ ledger, store: { trees } }: Project, turn: Turn): FileChange[] {
+  const { time, roots, thread } = turn.before;
+  const until = turn.moments.at(-1)!.time;
+  const others = [...ledger.snapshots.values()].filter(
+    one => one.time >= time && one.time <= until && one.thread !== thread && overlap(one.roots, roots),
+  );
+  const neighbours = others.length > 0 ? neighboursOf(trees, ledger, others, time) : undefined;
+  return changesOfTurn(trees, ledger, turn, neighbours).map(({ edits, ...change }) => {
+    const own = edits.map(({ before, after, by }) => ({ before, after, isOwn: by === 'turn' }));
+    return own.every(({ isOwn }) => isOwn) ? change : { ...change, edits: own };
+  });
+}
+
+/** What a plan would do, as changes from the disk. */
+export function changesIn(core: Core, { project: key, roots, before, after }: Plan): Promise<Changes> {
+  const project = core.projects.open(key);
+  return project.store.read(() => ({
+    project: key,
+    roots,
+    files: withMoves(between(project, before, after).filter(isFileChange)),
+  }));
+}
+
+/** From one snapshot to another, or to the disk, below their roots. What either did not save is among them. */
+export async function compare(
+  core: Core,
+  place: Place,
+  from: string,
+  to?: string,
+  only?: BytePath[],
+): Promise<Changes> {
+  const [project, first] = await core.projects.withSnapshot(place, from);
+  const [other, second] = to === undefined ? [project] : await core.projects.withSnapshot(place, to);
+  if (other !== project) throw new CodexrError('usage', `Snapshots ${from} and ${to} are of different projects`);
+  const { roots } = first;
+  const isChosen = ({ path }: FileChange): boolean => only?.some(chosen => isWithin(path, chosen)) ?? true;
+  const changesTo = (tree: Hash): Changes => ({
+    project: project.key,
+    roots,
+    files: between(project, first.tree, tree).filter(isChosen),
+  });
+  if (second) return project.store.read(() => changesTo(second.tree));
+  const { orInMemory } = await import('./planning.js');
+  return orInMemory(core, project, async unwritable => {
+    const conversation = first.thread ? { thread: first.thread } : undefined;
+    const bench = core.workspace.enter(project, { roots, conversation }, true);
+    let { tree } = await scan(bench, true, [first.tree]);
+    if (!unwritable && bench.scanner.hasBulk) tree = await bench.scanner.saveBulk(path => !isInGitFolder(path));
+    const stamped = changesTo(withStamps(project, first.tree, tree)).files;
+    const differing = new Set(stamped.map(({ path }) => path));
+    const found = changesTo(tree);
+    const files = found.files.filter(({ path }) => differing.has(path));
+    if (unwritable) remember(project, files);
+    else await hold(bench, [tree]);
+    return { ...found, files };
+  });
+}
+
+/** What a scan read while the store could not be written, for the diffs that follow. */
+const unstored = new Map<Hash, Buffer | undefined>();
+
+function remember({ store: { objects } }: Project, files: FileChange[]): void {
+  const texts = new Texts(objects);
+  for (const { after } of files)
+    if (after.kind === 'file' && objects.writer.pending.has(after.hash)) unstored.set(after.hash, texts.read(after));
+}
+
+function between({ store: { trees } }: Project, before: Hash, after: Hash): FileChange[] {
+  return trees.diff(before, after, isGitPath).flatMap(change => {
+    const [was, is] = [change.before, change.after].map(entry => (entry.kind === 'folder' ? ABSENT : entry)) as [
+      Entry,
+      Entry,
+    ];
+    return was.kind === 'absent' && is.kind === 'absent' ? [] : [{ path: change.path, before: was, after: is }];
+  });
+}
+
+/** Undefined where a side is not text, is too large or was not saved. */
+export function diff(core: Core, project: string, change: FileChange): Promise<Hunk[] | undefined> {
+  const { store } = core.projects.open(project);
+  return store.read(() => withTexts(new Texts(store.objects), change, diffText));
+}
+
+/** Undefined for a file that has no lines, and with `quickly` for those beyond what can be counted at once. */
+export function countLines(
+  core: Core,
+  project: string,
+  changes: FileChange[],
+  { quickly = true } = {},
+): Promise<({ added: number; removed: number } | undefined)[]> {
+  const { store } = core.projects.open(project);
+  let bytes = quickly ? MOST_BYTES_TO_COUNT : Infinity;
+  return store.read(() =>
+    changes.map(change => {
+      const size = [change.before, change.after].reduce(
+        (sum, entry) => sum + (entry.kind === 'file' ? entry.size : 0),
+        0,
+      );
+      if (size > bytes) return undefined;
+      bytes -= size;
+      return withTexts(new Texts(store.objects), change, countEditedLines);
+    }),
+  );
+}
+
+function withTexts<T>(
+  texts: Texts,
+  { before, after, edits }: FileChange,
+  use: (a: Buffer, b: Buffer) => T,
+): T | undefined {
+  const start = edits ? texts.startOf(edits) : before;
+  if (start.kind === 'file' && after.kind === 'file' && start.hash === after.hash)
+    return use(Buffer.alloc(0), Buffer.alloc(0));
+  const old = texts.read(start);
+  const fresh =
+    old && (after.kind === 'file' && unstored.has(after.hash) ? unstored.get(after.hash) : texts.read(after));
+  return old && fresh && use(old, fresh);
+}

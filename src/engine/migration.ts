@@ -1,0 +1,134 @@
+import { Ledger } from '../history/ledger.js';
+import { branchesAfter } from '../history/lineage.js';
+import { keyOf, writeFormat } from '../store/catalog.js';
+import {
+  readOldStore,
+  removeOldStore,
+  TreeCopier,
+  withOldStoreIdle,
+  type OldRecord,
+  type OldStore,
+} from '../store/format-1.js';
+import { writeJournal } from '../store/journals.js';
+import type { Journal, Restore, Snapshot, StoreRecord } from '../store/records.js';
+import type { ForkSources } from './api.js';
+import type { Core } from './core.js';
+import { countFiles } from './counts.js';
+import type { Project } from './projects.js';
+
+type Old<Type> = Extract<OldRecord, { type: Type }>;
+
+/**
+ * Gives each project of a format 1 store a store of its own. The new format is named first, which an older codexr
+ * refuses, and the old log goes last. So whenever this is cut off, it is simply done again.
+ */
+export function migrate(core: Core, forkSources: ForkSources): Promise<void> {
+  const { layout, projects, events } = core;
+  return withOldStoreIdle(layout, core.waiting, async () => {
+    await writeFormat(layout);
+    const old = readOldStore(layout);
+    let done = 0;
+    for (const [key, records] of old ? await byProject(core, old.records, forkSources) : []) {
+      const project = projects.open(key);
+      const progress = (): void => events.progress?.('Upgrading the snapshot store', ++done, old!.records.length);
+      await projects.prepare(project, [...new Set(records.flatMap(({ roots }) => roots))]);
+      await project.store.write(() => copyProject(old!, project, records, progress));
+      projects.markUsed(project);
+      projects.forget(key);
+    }
+    await removeOldStore(layout);
+  });
+}
+
+/** A conversation goes whole to the project in which it began, with its branches, its forks and what `/cd` made of it. */
+async function byProject(
+  core: Core,
+  records: OldRecord[],
+  forkSources: ForkSources,
+): Promise<Map<string, OldRecord[]>> {
+  const sources = await forkSources(new Set(records.flatMap(({ thread }) => thread ?? [])));
+  const [ofRoot, ofName, groups] = [
+    new Map<string, string>(),
+    new Map<string, string>(),
+    new Map<string, OldRecord[]>(),
+  ];
+  const moves = new Map(
+    records.flatMap(one => (one.type === 'restore' && one.from && !one.undoes ? [[one.thread, one.from]] : [])),
+  );
+  for (const record of [
+    ...records.filter(({ type }) => type === 'snapshot'),
+    ...records.filter(({ type }) => type === 'restore'),
+  ]) {
+    const {
+      id,
+      thread,
+      roots: [root = ''],
+    } = record;
+    const links = record.type === 'snapshot' ? [record.turn, record.keptBy] : [record.safety, record.from];
+    const names = [...links, thread, moves.get(thread), sources.get(thread!), id].filter(name => name !== undefined);
+    if (!ofRoot.has(root)) ofRoot.set(root, keyOf(core.projects.folderOf(root)));
+    const key = names.map(name => ofName.get(name)).find(Boolean) ?? ofRoot.get(root)!;
+    for (const name of names) if (!ofName.has(name)) ofName.set(name, key);
+  }
+  for (const record of records) {
+    const key = ofName.get(record.id)!;
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key)!.push(record);
+  }
+  return groups;
+}
+
+async function copyProject(
+  old: OldStore,
+  { store }: Project,
+  records: OldRecord[],
+  progress: () => void,
+): Promise<void> {
+  const [copier, ledger] = [new TreeCopier(old, store), new Ledger()];
+  const [copies, journals, latest] = [[] as StoreRecord[], [] as Journal[], new Map<string, Snapshot>()];
+  const add = (record: StoreRecord): void => void (copies.push(record), ledger.accept(record));
+  for (const record of records.filter(one => one.type === 'snapshot')) {
+    const snapshot = await copySnapshot(copier, record);
+    progress();
+    if (!snapshot) continue;
+    const previous = latest.get(snapshot.roots[0]!);
+    if (snapshot.kind === 'manual' && previous)
+      snapshot.changed = countFiles(
+        store.trees,
+        (previous.kind === 'safety' && previous.after) || previous.tree,
+        snapshot.tree,
+      );
+    latest.set(snapshot.roots[0]!, snapshot);
+    add(snapshot);
+  }
+  for (const { state, ...fields } of records.filter(one => one.type === 'restore')) {
+    // The model has long since seen whatever came of it.
+    const restore: Restore = { ...fields, told: true };
+    const safety = ledger.snapshots.get(restore.safety!);
+    const branches = branchesAfter(ledger, restore, firstTurnLeft(ledger, restore, safety));
+    if (state === 'done') [restore, ...branches].forEach(add);
+    else if (state === 'started' && safety?.kind === 'safety' && safety.after)
+      journals.push({ safety, restore, branches });
+  }
+  await store.commitAll(copies);
+  for (const journal of journals) await writeJournal(store.layout, journal);
+}
+
+async function copySnapshot(copier: TreeCopier, old: Old<'snapshot'>): Promise<Snapshot | undefined> {
+  const tree = await copier.tree(old.tree);
+  if (!tree) return undefined;
+  const unpinned = old.unpinned && (await copier.tree(old.unpinned));
+  const after = old.after && (await copier.tree(old.after));
+  const isMoment = old.kind !== 'manual' && old.kind !== 'safety';
+  // Format 1 took all of a turn's time for the turn's.
+  const next = old.kind === 'end' ? 'user' : 'turn';
+  return { ...old, tree, unpinned, after, ...(isMoment && { next, turn: old.turn ?? old.id }) } as Snapshot;
+}
+
+/** Format 1 did not record where a rewind forked. It is the turn that the files went back to, or at least the last. */
+function firstTurnLeft(ledger: Ledger, { from, time }: Restore, safety: Snapshot | undefined): string | undefined {
+  if (!from) return undefined;
+  const earlier = ledger.turns().filter(({ before }) => before.time <= time && before.kind === 'turn');
+  const target = safety?.kind === 'safety' ? earlier.findLast(({ before }) => before.tree === safety.after) : undefined;
+  return (target ?? earlier.findLast(({ before }) => before.thread === from))?.id;
+}

@@ -1,0 +1,15 @@
+import type { BytePath } from '../base/paths.js';
+
+const HEADER = Buffer.from('SQLite format 3\0');
+
+/** SQLite keeps these beside a database. One of another moment than the database's corrupts it. */
+export const SIDECARS: string[] = ['-wal', '-shm', '-journal'];
+
+export const hasDatabaseHeader = (bytes: Buffer): boolean =>
+  bytes[0] === HEADER[0] && HEADER.equals(bytes.subarray(0, HEADER.length));
+
+/** The database that a path would be a sidecar of, by its name. */
+export function databaseOfSidecar(path: BytePath): BytePath | undefined {
+  const suffix = SIDECARS.find(known => path.endsWith(known));
+  return suffix && path.slice(0, -suffix.length);
+}
