@@ -90,6 +90,12 @@ export class World {
     return fs.existsSync(top) ? fs.readdirSync(top).map(name => join(top, name)) : [];
   }
 
+  /** How many snapshots of this kind have been written. */
+  recorded(kind: 'pause' | 'end'): number {
+    const logs = this.projects().map(project => join(project, 'log'));
+    return occurrences(logs, new RegExp(`"kind":"${kind}"`, 'g'));
+  }
+
   rollouts(folder: 'sessions' | 'archived_sessions' = 'sessions'): string[] {
     const top = join(this.home, folder);
     const names = fs.existsSync(top) ? fs.readdirSync(top, { recursive: true, encoding: 'utf8' }) : [];
@@ -111,12 +117,7 @@ export class World {
 
   async nextTurnEnd(terminal: Terminal, { snapshots = true } = {}): Promise<void> {
     const ends = (): number =>
-      snapshots
-        ? occurrences(
-            this.projects().map(project => join(project, 'log')),
-            /"kind":"end"/g,
-          )
-        : occurrences(this.rollouts(), /"type":"(task_complete|turn_aborted)"/g);
+      snapshots ? this.recorded('end') : occurrences(this.rollouts(), /"type":"(task_complete|turn_aborted)"/g);
     const before = ends();
     await terminal.until(
       () =>
