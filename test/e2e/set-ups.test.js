@@ -192,6 +192,29 @@ test('a turn is interrupted by the key that the user chose for that', async () =
   expect(files.read('a')).toBe('0');
 });
 
+test.each([
+  ['a letter', undefined, 'y'],
+  [
+    'Enter, under a title with no activity item',
+    { tui: { terminal_title: ['project-name'], animations: false } },
+    ENTER,
+  ],
+])('what the user writes during an approval stays theirs when it is answered by %s', async (_, config, keys) => {
+  const { world, files, tui } = await start({ config, args: ['-s', 'read-only', '-a', 'on-request'] });
+  const options = { sandbox_permissions: 'require_escalated', justification: 'test' };
+  world.steps.set('ask', [{ shell: 'touch made', options }]);
+  await tui.enter('ask');
+  await tui.until(() => world.recorded('pause') > 0);
+  files.write({ mine: 'written meanwhile' });
+  const over = world.nextTurnEnd(tui);
+  tui.press(keys);
+  await over;
+  expect(files.read('made')).toBe('');
+  await answer(tui, '/rewind 1', ['mine']);
+  await tui.see('Rewound');
+  expect(['made', 'mine'].map(files.read)).toEqual([undefined, 'written meanwhile']);
+});
+
 test('a conversation that plain codex still holds is explained, and opens once it is free', async () => {
   const { world } = await createWorld();
   const plain = await world.launch([], { program: codexBin });
