@@ -43,6 +43,7 @@ export default tseslint.config(
     // Terminal sequences are made of control characters.
     rules: { 'no-control-regex': 'off' },
   },
+  { files: ['bin/*.js'], languageOptions: { sourceType: 'commonjs' } },
   {
     files: ['**/*.ts'],
     extends: [tseslint.configs.recommendedTypeChecked],

@@ -1,3 +1,4 @@
+import { spawn } from 'node:child_process';
 import fs, { type PathLike } from 'node:fs';
 import { dirname } from 'node:path';
 import { promisify } from 'node:util';
@@ -29,8 +30,7 @@ export const disk = {
 };
 
 /** Node has no syncfs(2), and the `sync` of coreutils and BusyBox does. */
-async function syncVolume(folder: string): Promise<boolean> {
-  const { spawn } = await import('node:child_process');
+function syncVolume(folder: string): Promise<boolean> {
   return new Promise(resolve =>
     spawn('/bin/sync', ['-f', folder], { stdio: 'ignore' })
       .on('error', () => resolve(false))

@@ -1,6 +1,5 @@
 import fs from 'node:fs';
-import { createRequire } from 'node:module';
-import type * as ChildProcess from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import { tolerate } from './errors.js';
 import { toBytePath, toNative, type BytePath } from './paths.js';
 
@@ -56,7 +55,6 @@ const descendsFromUs = (pid: number): boolean =>
   pid === process.pid || (pid > 1 && descendsFromUs(statusOf(pid).parent));
 
 function* fromLsof(paths: Set<BytePath>): Generator<[BytePath, Holder]> {
-  const { spawnSync } = createRequire(import.meta.url)('node:child_process') as typeof ChildProcess;
   const names = [...paths].slice(0, MOST_LSOF_PATHS).map(toNative);
   const { stdout } = spawnSync(LSOF, ['-w', '-F', 'pcan', '--', ...names], {
     encoding: 'utf8',

@@ -1,6 +1,5 @@
 import fs from 'node:fs';
-import { createRequire } from 'node:module';
-import type * as NativeFs from 'fs-native-extensions';
+import { loadLocks } from './addons.js';
 import { CodexrError, hasErrno, MISSING, tolerate, UNWRITABLE } from './errors.js';
 import { holdersOf, nameHolder } from './holders.js';
 import { toBytePath } from './paths.js';
@@ -16,11 +15,10 @@ export type LockMode = 'shared' | 'exclusive';
 /** Called again and again while a lock is awaited, and after a second with what holds it up. It throws to give up. */
 export type Waiting = (cause: string | undefined) => void;
 
-let native: typeof NativeFs | undefined;
+let locks: ReturnType<typeof loadLocks> | undefined;
 
 function tryLock(fd: number, mode: LockMode): boolean {
-  native ??= createRequire(import.meta.url)('fs-native-extensions') as typeof NativeFs;
-  return native.tryLock(fd, { shared: mode === 'shared' });
+  return tolerate(['EAGAIN'], () => ((locks ??= loadLocks()).tryLock(fd, 0, 0, mode === 'exclusive'), true)) ?? false;
 }
 
 /** A reader does without a lock that it cannot create: nobody can be writing there. */

@@ -45,9 +45,9 @@ function isInteractive({ program, args: prefix, env }: Codex, args: Argument[]):
   return word !== 'help' && spawnSync(program, [...prefix, 'help', word], { env, stdio: 'ignore' }).status !== 0;
 }
 
-exitLike(
-  await run(process.argv.slice(2)).catch((error: unknown) => {
+void run(process.argv.slice(2))
+  .catch((error: unknown) => {
     complain(error);
     return { code: toCodexrError(error).code === 'usage' ? 2 : 1 };
-  }),
-);
+  })
+  .then(exitLike);

@@ -1,6 +1,5 @@
-import type * as ChildProcess from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
-import { createRequire } from 'node:module';
 import { resolve } from 'node:path';
 import { hasErrno, MISSING, tolerate } from '../base/errors.js';
 import { findProgram } from '../base/find-program.js';
@@ -61,7 +60,6 @@ export class Repository {
       this.scope.env,
     );
     if (!program) return '';
-    const { spawnSync } = createRequire(import.meta.url)('node:child_process') as typeof ChildProcess;
     const inherited = Object.entries(this.scope.env).filter(([name]) => !name.startsWith('GIT_'));
     const env = {
       ...Object.fromEntries(inherited),

@@ -1,6 +1,6 @@
 import type { Stats } from 'node:fs';
 import { createRequire } from 'node:module';
-import type * as Threads from 'node:worker_threads';
+import { Worker } from 'node:worker_threads';
 import type { BytePath } from '../base/paths.js';
 import { isRacy, statOf } from './stat.js';
 
@@ -51,7 +51,7 @@ export class Stamps {
   readonly free: number[];
   /** Files with more than one name: a write through another name reaches no watcher of ours. */
   readonly linked: Set<number>;
-  private helper: { worker: Threads.Worker; unsent: Set<number> } | undefined;
+  private helper: { worker: Worker; unsent: Set<number> } | undefined;
 
   /** A free slot has no path. */
   constructor(
@@ -141,8 +141,7 @@ export class Stamps {
   /** Worth it for a process that will sweep again and again. */
   startHelper(): void {
     if (this.helper || this.paths.length < HELPER_FROM_SLOTS) return;
-    const require = createRequire(import.meta.url);
-    const [{ Worker }, entry] = [require('node:worker_threads') as typeof Threads, require.resolve('#sweep-worker')];
+    const entry = createRequire(import.meta.url).resolve('#sweep-worker');
     const worker = new Worker(entry, { execArgv: [], resourceLimits: { maxYoungGenerationSizeMb: 2 } });
     // Without the helper this thread sweeps alone, with the same result.
     worker.on('error', () => this.close()).unref();

@@ -1,5 +1,5 @@
-import { createRequire } from 'node:module';
 import type * as BlakeHash from '@napi-rs/blake-hash';
+import { loadBlake } from '../base/addons.js';
 
 /** The first 160 bits of BLAKE3, in hex. Hashes do not compress, so they set the size of every tree. */
 export type Hash = string;
@@ -12,7 +12,7 @@ export const isHash = (text: string): boolean => HASH.test(text);
 let hasher: BlakeHash.Blake3Hasher | undefined;
 
 export function hashOf(bytes: Buffer): Hash {
-  hasher ??= new (createRequire(import.meta.url)('@napi-rs/blake-hash') as typeof BlakeHash).Blake3Hasher();
+  hasher ??= new (loadBlake().Blake3Hasher)();
   hasher.reset();
   hasher.update(bytes);
   return hasher.digest('hex').slice(0, HASH_LENGTH);
