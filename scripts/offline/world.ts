@@ -91,7 +91,7 @@ export class World {
   }
 
   /** How many snapshots of this kind have been written. */
-  recorded(kind: 'pause' | 'end'): number {
+  recorded(kind: 'step' | 'pause' | 'end'): number {
     const logs = this.projects().map(project => join(project, 'log'));
     return occurrences(logs, new RegExp(`"kind":"${kind}"`, 'g'));
   }

@@ -1,5 +1,6 @@
 import { toCodexrError } from '../base/errors.js';
 import { createSerial } from '../base/serial.js';
+import { commandHasEnded } from '../codex/command-processes.js';
 import type { TranscriptEvent } from '../codex/transcript.js';
 import type { Engine } from '../engine/engine.js';
 import { Postponed } from './postponed.js';
@@ -13,7 +14,7 @@ import {
   type Recording,
   type RecordingEvent,
 } from './recording.js';
-import { activityOf, countCommands, NOTHING_RUNNING, toolOf, trackTools } from './running-tools.js';
+import { activityOf, countCommands, inBackground, NOTHING_RUNNING, toolOf, trackTools } from './running-tools.js';
 import type { Activity, RunningTools, Tool, ToolEvent } from './running-tools.js';
 import type { Site } from './site.js';
 import { labelOf } from './tool-work.js';
@@ -247,7 +248,19 @@ export class Recorder {
 
   private track(site: Site, event: ToolEvent): Activity {
     const conversation = this.conversationAt(site);
-    return activityOf((conversation.running = trackTools(conversation.running, event)));
+    const known = inBackground(conversation.running).map(tool => tool.id);
+    conversation.running = trackTools(conversation.running, event);
+    for (const { id, since = 0 } of inBackground(conversation.running))
+      if (!known.includes(id))
+        this.watchCommand(conversation, id, since).catch((error: unknown) => this.host.warn(error));
+    return activityOf(conversation.running);
+  }
+
+  private async watchCommand(conversation: Conversation, id: string, since: number): Promise<void> {
+    const isWanted = (): boolean => inBackground(conversation.running).some(tool => tool.id === id);
+    if (!(await commandHasEnded(since, Date.now(), isWanted))) return;
+    const { site } = conversation;
+    this.tell(site, { type: 'activity', activity: this.track(site, { type: 'vanished', id }) });
   }
 
   private conversationAt(site: Site): Conversation {

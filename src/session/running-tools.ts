@@ -14,7 +14,7 @@ export interface Tool {
 
 /**
  * held: it waits for its snapshot. background: its call has returned. finished: but its call has not, so the user's
- * hooks may be running. stopped: codexr ended it, and Codex may still report that.
+ * hooks may be running. stopped: it is known to be over, and Codex may still report that.
  */
 type Stage = 'held' | 'running' | 'background' | 'finished' | 'stopped';
 
@@ -27,7 +27,8 @@ export interface RunningTools {
 export type ToolEvent =
   | { type: 'held'; tool: Tool }
   | { type: 'released'; id: string; time: number }
-  | { type: 'refused'; id: string }
+  /** `vanished`: no process of it is left. */
+  | { type: 'refused' | 'vanished'; id: string }
   | ((ToolFinished | CallReturned) & { writer: string })
   | { type: 'turn-over'; writer: string }
   | { type: 'agent'; thread: string; running: boolean }
@@ -65,6 +66,9 @@ export function activityOf({ tools, agents }: RunningTools): Activity {
   return { turns: tools.filter(tool => tool.stage !== 'stopped').map(tool => tool.turn), agents: agents.length > 0 };
 }
 
+export const inBackground = ({ tools }: RunningTools): RunningTools['tools'] =>
+  tools.filter(tool => tool.stage === 'background');
+
 export function countCommands({ tools }: RunningTools): number {
   return tools.filter(({ kind, stage }) => kind !== 'other' && (stage === 'running' || stage === 'background')).length;
 }
@@ -77,6 +81,8 @@ function stageAfter(tool: RunningTools['tools'][number], event: ToolEvent, hasEn
       return event.id === id && stage === 'held' ? 'running' : stage;
     case 'refused':
       return event.id === id ? undefined : stage;
+    case 'vanished':
+      return event.id === id && stage === 'background' ? 'stopped' : stage;
     case 'tool-finished':
       if (!hasEnded) return stage;
       return event.inCall && kind !== 'typed' && stage !== 'stopped' ? 'finished' : undefined;

@@ -26,6 +26,7 @@ test.each([
   ['a command that was blocked reports no end', [runs('a'), returned()], 0, 0],
   ['a command that yielded lives on', [runs('a'), yielded, returned(), over], 1, 1],
   ['until it ends', [runs('a'), yielded, over, finished('a', { inCall: false })], 0, 0],
+  ['or no process of it is left', [runs('a'), over, { type: 'vanished', id: 'a' }], 0, 0],
   ['a patch never yields', [runs('a', 'other'), yielded], 0, 0],
   ['a script that goes on keeps its tools', [runs('a', 'other'), returned({ yieldMs: undefined })], 1, 0],
   ['an interrupt leaves a command running', [runs('a'), returned({ yieldMs: undefined }), over], 1, 1],
