@@ -9,7 +9,7 @@ import { chunksOf, putContent, WHOLE_FILE_BYTES, type Source } from './content.j
 import { fromSpec, toSpec, type Entry, type FileEntry, type Spec } from './entry.js';
 import { decodeFrames } from './frames.js';
 import type { Hash } from './hash.js';
-import { decodeBlock } from './object-index.js';
+import { decodeBlock, TABLE_ROW_BYTES } from './object-index.js';
 import { Objects } from './objects.js';
 import type { Store } from './store.js';
 import { Trees } from './trees.js';
@@ -58,7 +58,7 @@ export function readOldStore({ root }: Layout): OldStore | undefined {
   const [objects, records] = [new Objects(join(root, 'packs')), new Map<string, OldRecord>()];
   for (const { type, payload } of decodeFrames(fs.readFileSync(path)).frames) {
     const block = type === 'B' ? decodeBlock(payload) : undefined;
-    if (block) objects.register(block);
+    if (block) objects.register({ ...block, objects: block.table.length / TABLE_ROW_BYTES, blocks: () => [block] });
     const { success, output } = v.safeParse(
       v.pipe(v.string(), v.parseJson(), OldRecord),
       type === 'R' ? payload.toString() : '',

@@ -8,7 +8,7 @@ export interface Frame {
 }
 
 const MAGIC = Buffer.from('\xc0CXR', 'latin1');
-// More zeros in a row than a header or a record holds.
+// More zeros in a row than a header or a record holds. Blocks that no record follows are no loss.
 const UNWRITTEN = Buffer.alloc(6);
 export const FRAME_HEADER_BYTES = 17;
 

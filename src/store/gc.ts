@@ -8,7 +8,7 @@ import type { Hash } from './hash.js';
 import { openJournals } from './journals.js';
 import { packPath } from './pack-writer.js';
 import { dropOf, treesOf, type StoreRecord } from './records.js';
-import { blockFrame, recordFrame, TIDIED_FRAME, type Store } from './store.js';
+import { blockFrames, recordFrame, TIDIED_FRAME, type Store } from './store.js';
 
 // Each process starts a pack of its own; merging the small ones keeps the store quick to open.
 const SMALL_PACK_BYTES = 1024 * 1024;
@@ -76,7 +76,7 @@ export async function collectGarbage(store: Store, collection: Collection): Prom
 
 export async function rewriteLog(store: Store, records: StoreRecord[]): Promise<void> {
   const blocks = store.objects.index.blocks.filter(block => !block.lost);
-  await store.log.rewrite([...blocks.map(blockFrame), ...records.map(recordFrame), TIDIED_FRAME]);
+  await store.log.rewrite([...blockFrames(blocks), ...records.map(recordFrame), TIDIED_FRAME]);
   await store.log.refresh();
 }
 

@@ -1,6 +1,7 @@
 import { HASH_BYTES, type Hash } from './hash.js';
+import type { Run } from './runs.js';
 
-/** A run of objects, compressed together, inside a pack file. */
+/** Some objects, compressed together, inside a pack file. */
 export interface Block {
   pack: string;
   offset: number;
@@ -47,7 +48,8 @@ const ROW_WORDS = 4;
 
 /** Hash to location. Typed arrays, because a Map of strings costs four times the memory and load time. */
 export class ObjectIndex {
-  readonly blocks: Block[] = [];
+  private readonly decoded: Block[] = [];
+  private readonly runs: Run[] = [];
   /** Of objects, in all blocks. */
   count = 0;
   /** Rows are made on first need: a listing of snapshots needs none. */
@@ -56,9 +58,14 @@ export class ObjectIndex {
   private buckets = new Uint32Array(2048);
   private readonly key = Buffer.alloc(HASH_BYTES);
 
-  add(block: Block): void {
-    this.blocks.push(block);
-    this.count += block.table.length / TABLE_ROW_BYTES;
+  get blocks(): Block[] {
+    if (this.runs.length > 0) for (const run of this.runs.splice(0)) this.decoded.push(...run.blocks());
+    return this.decoded;
+  }
+
+  add(run: Run): void {
+    this.runs.push(run);
+    this.count += run.objects;
   }
 
   /** Prefers a copy that is not lost. */
@@ -83,7 +90,7 @@ export class ObjectIndex {
   locate(row: number): Location {
     this.catchUp();
     const base = row * ROW_WORDS;
-    const block = this.blocks[this.rows[base + 1]!]!;
+    const block = this.decoded[this.rows[base + 1]!]!;
     return {
       row,
       block,
@@ -100,22 +107,24 @@ export class ObjectIndex {
 
   private catchUp(): void {
     const { indexed } = this;
-    if (indexed.blocks === this.blocks.length) return;
+    if (indexed.rows === this.count) return;
     if (this.count * ROW_WORDS > this.rows.length) this.grow();
+    for (const { blocks } = this; indexed.blocks < blocks.length; indexed.blocks++)
+      indexed.rows = this.index(blocks[indexed.blocks]!.table, indexed.blocks, indexed.rows);
+  }
+
+  private index(table: Buffer, block: number, row: number): number {
     const { rows } = this;
-    for (; indexed.blocks < this.blocks.length; indexed.blocks++) {
-      const { table } = this.blocks[indexed.blocks]!;
-      const view = new DataView(table.buffer, table.byteOffset, table.length);
-      for (let at = 0, offset = 0; at < table.length; at += TABLE_ROW_BYTES) {
-        const base = indexed.rows * ROW_WORDS;
-        rows[base] = view.getUint32(at, true);
-        rows[base + 1] = indexed.blocks;
-        rows[base + 2] = at;
-        rows[base + 3] = offset;
-        this.place(indexed.rows++);
-        offset += view.getUint32(at + HASH_BYTES, true);
-      }
+    for (let at = 0, offset = 0; at < table.length; at += TABLE_ROW_BYTES) {
+      const base = row * ROW_WORDS;
+      rows[base] = wordAt(table, at);
+      rows[base + 1] = block;
+      rows[base + 2] = at;
+      rows[base + 3] = offset;
+      this.place(row++);
+      offset += wordAt(table, at + HASH_BYTES);
     }
+    return row;
   }
 
   private place(row: number): void {
@@ -134,3 +143,6 @@ export class ObjectIndex {
     for (let row = 0; row < this.indexed.rows; row++) this.place(row);
   }
 }
+
+const wordAt = (bytes: Buffer, at: number): number =>
+  bytes[at]! | (bytes[at + 1]! << 8) | (bytes[at + 2]! << 16) | (bytes[at + 3]! << 24);

@@ -6,6 +6,7 @@ import { readAt } from '../base/disk.js';
 import { hashOf, type Hash } from './hash.js';
 import { ObjectIndex, type Block } from './object-index.js';
 import { CODEC, packPath, PackWriter } from './pack-writer.js';
+import type { Run } from './runs.js';
 import { Recent } from '../base/recent.js';
 
 const UNPACKED_CACHE_BYTES = 8 * 1024 * 1024;
@@ -24,6 +25,7 @@ export class Objects {
   /** Lost blocks that the log does not know of yet. */
   readonly unreported: Block[] = [];
   private readonly unpacked = new Recent<Block, Buffer>(UNPACKED_CACHE_BYTES);
+  private readonly byPlace = new Map<string, Block>();
   private readonly packSizes = new Map<string, number>();
 
   constructor(readonly folder: string) {
@@ -75,9 +77,15 @@ export class Objects {
     return rows.sort((a, b) => a.row - b.row).map(({ item }) => item);
   }
 
-  register(block: Block): void {
-    this.index.add(block);
-    this.packSizes.set(block.pack, Math.max(this.packSizes.get(block.pack) ?? 0, block.offset + block.length));
+  register(run: Run): void {
+    this.index.add(run);
+    this.packSizes.set(run.pack, Math.max(this.packSizes.get(run.pack) ?? 0, run.offset + run.length));
+  }
+
+  blockAt(pack: string, offset: number): Block | undefined {
+    const { blocks } = this.index;
+    for (const block of blocks.slice(this.byPlace.size)) this.byPlace.set(`${block.pack} ${block.offset}`, block);
+    return this.byPlace.get(`${pack} ${offset}`);
   }
 
   lose(block: Block): boolean {
@@ -117,6 +125,7 @@ export class Objects {
     this.abandon();
     this.index = new ObjectIndex();
     this.packSizes.clear();
+    this.byPlace.clear();
     this.unreported.length = 0;
     this.losses = 0;
     this.epoch++;

@@ -9,9 +9,10 @@ import { Log } from './log.js';
 import { decodeBlock, encodeBlock, type Block } from './object-index.js';
 import { Objects } from './objects.js';
 import { parseRecord, type LogRecord, type StoreRecord } from './records.js';
+import { decodeRun, encodeRuns } from './runs.js';
 import { Trees } from './trees.js';
 
-export const blockFrame = (block: Block): Frame => ({ type: 'B', payload: encodeBlock(block) });
+export const blockFrames = (blocks: Block[]): Frame[] => encodeRuns(blocks).map(payload => ({ type: 'B', payload }));
 export const recordFrame = (record: LogRecord): Frame => ({ type: 'R', payload: Buffer.from(JSON.stringify(record)) });
 export const lostFrame = (block: Block): Frame => ({
   type: 'L',
@@ -39,7 +40,6 @@ export class Store {
   looseBytes = 0;
   /** Something was deleted since the last tidying. */
   owesPurge = false;
-  private readonly blocks = new Map<string, Block>();
 
   constructor(
     readonly layout: ProjectLayout,
@@ -115,7 +115,7 @@ export class Store {
     const taken = added > 0 && records.findLast(record => record.type === 'snapshot' && !this.records.has(record.id));
     const frames = [
       ...objects.unreported.map(lostFrame),
-      ...blocks.map(blockFrame),
+      ...blockFrames(blocks),
       ...records.map(record => recordFrame(record === taken ? ({ ...record, added } as LogRecord) : record)),
     ];
     if (frames.length > 0) await this.log.append(frames, durable || blocks.length > 0);
@@ -181,7 +181,6 @@ export class Store {
     this.objects.restart();
     this.trees.forget();
     this.records.clear();
-    this.blocks.clear();
     [this.looseBytes, this.owesPurge] = [0, false];
     this.index?.restart();
   }
@@ -189,17 +188,16 @@ export class Store {
   private accept({ type, payload }: Frame): boolean {
     if (type === 'R') return this.acceptRecord(parseRecord(payload));
     if (type === 'T') [this.looseBytes, this.owesPurge] = [0, false];
-    if (type !== 'B' && type !== 'L') return type === 'G' || type === 'T';
-    const block = decodeBlock(payload);
-    if (!block) return false;
-    const key = block.pack + block.offset;
     if (type === 'L') {
-      if (this.blocks.has(key)) this.objects.lose(this.blocks.get(key)!);
-      return true;
+      const place = decodeBlock(payload);
+      const block = place && this.objects.blockAt(place.pack, place.offset);
+      if (block) this.objects.lose(block);
+      return place !== undefined;
     }
-    this.blocks.set(key, block);
-    this.objects.register(block);
-    this.looseBytes += block.length;
+    const run = type === 'B' ? decodeRun(payload) : undefined;
+    if (!run) return type === 'G' || type === 'T';
+    this.objects.register(run);
+    this.looseBytes += run.length;
     return true;
   }
 
