@@ -3,17 +3,14 @@ import { createRequire } from 'node:module';
 import { Script } from 'node:vm';
 
 /** Bytecode fits only the Node that made it. Any other compiles the source as usual. */
-export const bytecodePath = (path: string): string => `${path}.${process.version}-${process.arch}.v8`;
+export const bytecodePath = (bundle: string): string => `${bundle}.${process.version}-${process.arch}`;
 
-export function compile(path: string, cachedData?: Buffer): Script {
-  const source = `(function (require, __filename, module, exports) {${fs.readFileSync(path, 'utf8')}\n})`;
-  return new Script(source, { filename: path, cachedData });
-}
-
-/** Runs one of the build's CommonJS files. */
-export function run(path: string): void {
-  const bytecode = fs.existsSync(bytecodePath(path)) ? fs.readFileSync(bytecodePath(path)) : undefined;
-  const main = compile(path, bytecode).runInThisContext() as (...args: unknown[]) => void;
-  const module = { exports: {} };
-  main(createRequire(path), path, module, module.exports);
+/** Starts one of the bundle's entries. The script that it gives has the bytecode of every function run so far. */
+export function start(bundle: string, entry: string): Script {
+  const cachedData = fs.existsSync(bytecodePath(bundle)) ? fs.readFileSync(bytecodePath(bundle)) : undefined;
+  const script = new Script(fs.readFileSync(bundle, 'utf8'), { filename: bundle, cachedData });
+  const module = { exports: {} as Record<string, () => unknown> };
+  (script.runInThisContext() as (...args: unknown[]) => void)(createRequire(bundle), bundle, module);
+  module.exports[entry]!();
+  return script;
 }
