@@ -60,3 +60,5 @@ export function tolerate<T>(codes: string[], action: () => T): T | undefined {
 export const MISSING: string[] = ['ENOENT', 'ENOTDIR'];
 export const FULL: string[] = ['ENOSPC', 'EDQUOT', 'EFBIG'];
 export const UNWRITABLE: string[] = [...FULL, 'EROFS', 'EACCES', 'EPERM'];
+
+export const isCancelled = (error: unknown): boolean => error instanceof CodexrError && error.code === 'cancelled';

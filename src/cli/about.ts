@@ -11,7 +11,10 @@ codexr runs Codex as above, and adds file snapshots (unofficial, not affiliated 
 In the composer:
   /rewind [N] [--code | --conversation] [--git]
                     Go back to before a prompt, files and conversation together
-  /redo, /unrewind  Undo the latest rewind
+  /changes [N]      Show what the Nth latest prompt changed; there, u undoes chosen files or hunks
+  /undo [N]         Take back that prompt's changes alone, and keep the conversation
+  /branches         Compare the attempts that rewinds left behind, and switch between them
+  /redo, /unrewind  Take back the latest rewind, undo or switch
   /status           Also shows the snapshots' state, size and coverage
 
 Commands:

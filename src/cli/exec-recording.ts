@@ -5,7 +5,8 @@ import { remoteEngine } from '../engine/remote-engine.js';
 import { Follower } from '../session/follower.js';
 import { Recorder, type Choice } from '../session/recorder.js';
 import { tidyUp } from '../session/retention.js';
-import { launchPlace } from '../session/site.js';
+import { launchPlace, type Site } from '../session/site.js';
+import { filesMovedUnder } from '../session/tell-model.js';
 import { describeRecovery } from '../session/wording.js';
 import { launchWarnings, type Prepared } from './prepare.js';
 import { complain, notify } from './report.js';
@@ -44,11 +45,22 @@ export async function recordExec(prepared: Prepared, trustsHooks: boolean, stop:
     return Promise.resolve('stop');
   };
   const recorder: Recorder = new Recorder(engine, settings.enabled, { failed, warn, notice: notify });
-  const follower = new Follower(launch.home, launchPlace(launch), recorder, { warn, promptsGoAhead: true });
+  // The first snapshot keeps the engine busy, so the prompt waits for it only if there may be something to tell.
+  const contextFor = async (at: Site): Promise<string | undefined> => {
+    const isFromHere = at.place.conversation?.folders?.every(folder => folder === site.place.roots[0]);
+    return !isFromHere || (await hasUntold) ? filesMovedUnder(engine, at) : undefined;
+  };
+  const follower: Follower = new Follower(launch.home, launchPlace(launch), recorder, {
+    warn,
+    promptsGoAhead: true,
+    contextFor,
+  });
 
   const site = await follower.site();
   launchWarnings(prepared, site.place.roots).forEach(notify);
   const label = positionalsOf(launch.args).slice(1).at(-1)?.value;
+  const isNew = !['resume', 'fork'].includes(positionalsOf(launch.args)[1]?.value ?? '');
+  const hasUntold = !isNew && engine.hasUntold(site.place).catch(() => true);
   const saved = recorder.beforeSubmit(site, { label }, { bulk: !trustsHooks });
   hooks.channel?.listen(
     call => (stopped ? Promise.resolve({ go: false, reason: STOPPED }) : explained(follower.onHook(call))),

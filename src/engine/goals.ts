@@ -3,7 +3,9 @@ import { isMoment, turnIdOf, type Ledger } from '../history/ledger.js';
 import { inBranch, inFamily, successorOf, type Belongs, type Conversation } from '../history/lineage.js';
 import type { Span } from '../history/spans.js';
 import type { Snapshot } from '../store/records.js';
-import type { Goal } from './api.js';
+import type { Goal, Place } from './api.js';
+import type { Core } from './core.js';
+import { readIn } from './lookups.js';
 
 /** A goal in terms of history. */
 export interface Reach {
@@ -52,10 +54,27 @@ export function reachOf(ledger: Ledger, goal: Goal, given: Conversation | undefi
     if (!first || first.deleted) throw new CodexrError('not-found', 'The snapshot from before that restore is gone');
     return { ...within(first, inFamily), takes: goal.sinceToo ? isOurs : span => span.restore?.id === goal.restore };
   }
-  const safety = ledger.branches.get(goal.thread)?.left?.safety;
-  const first = [...ledger.snapshots.values()].findLast(
-    one => one.id === safety || (isMoment(one) && one.kind !== 'draft' && one.thread === goal.thread),
-  );
-  if (!first || first.deleted) throw new CodexrError('not-found', 'That attempt has no snapshot');
-  return { ...within(first, inFamily), takes: isOurs };
+  const first = partingFrom(ledger, goal.thread, given!);
+  if (!first) throw new CodexrError('not-found', 'That attempt has no snapshot');
+  // A restore that was made in that attempt, and did not leave it, is part of it.
+  const isItsOwn = ({ restore, start }: Span): boolean => restore?.thread === goal.thread && start === first.time;
+  return { ...within(first, inBranch), takes: span => isOurs(span) && !isItsOwn(span) };
+}
+
+/** Whether a switch to that attempt can be planned. */
+export function hasFilesFor(core: Core, place: Place, thread: string): Promise<boolean> {
+  return readIn(core, place, ({ ledger }) => partingFrom(ledger, thread, place.conversation!) !== undefined);
+}
+
+/** The snapshot at which the conversation's files were last that attempt's. */
+function partingFrom(ledger: Ledger, thread: string, conversation: Conversation): Snapshot | undefined {
+  const { left } = ledger.branches.get(thread) ?? {};
+  const snapshots = [...ledger.snapshots.values()].filter(({ kind }) => kind !== 'draft');
+  const isOwn = inBranch(ledger, conversation);
+  // A move of the conversation alone took no snapshot, and the files stayed the attempt's until the next one.
+  const first = left?.safety
+    ? ledger.snapshots.get(left.safety)
+    : (snapshots.find(one => left && one.time >= left.time && isOwn(one)) ??
+      snapshots.findLast(one => one.thread === thread));
+  return first?.deleted ? undefined : first;
 }

@@ -109,7 +109,7 @@ export function settleGit(situation: Situation, decisions: Decisions, spans: Spa
   return findings;
 }
 
-function gitView({ trees, texts }: Situation, tree: Hash): GitView {
+export function gitView({ trees, texts }: Pick<Situation, 'trees' | 'texts'>, tree: Hash): GitView {
   return {
     entry: path => trees.lookup(tree, path),
     names: folder => [...trees.inside(trees.lookup(tree, folder)).entries.keys()],

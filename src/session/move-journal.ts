@@ -73,9 +73,10 @@ export async function settleMove(
   const to = restore?.thread ?? move.to;
   const [current, other] = arrived ? [to!, move.from] : [move.from, to];
   // Later rewinds and redos may have overtaken this one, so the store says which threads belong in the archive.
-  const superseded = new Set((await engine.branches(place)).flatMap(({ id, left }) => (left ? id : [])));
+  const branches = await engine.branches(place);
+  const superseded = new Set(branches.flatMap(({ id, left }) => (left ? id : [])));
   if (!superseded.has(current) && listRollouts(home, current).length > 0) await threads.unarchive(current);
-  const isFork = !arrived && !move.undoes && !superseded.has(to!);
+  const isFork = !arrived && !move.undoes && !branches.some(({ id }) => id === to);
   const strays = !isFork ? [] : to ? [to] : await unusedForks(home, move);
   const retired = other && superseded.has(other) ? [other] : [];
   for (const thread of strays) await threads.discardFork(thread);

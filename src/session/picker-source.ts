@@ -1,12 +1,13 @@
 import { explain } from '../base/errors.js';
 import { nameOf, toText } from '../base/paths.js';
-import type { Turn } from '../codex/transcript.js';
+import type { Prompt, Turn } from '../codex/transcript.js';
 import { canonical, type Place, type Plan, type PlannedPath, type PlanRequest } from '../engine/api.js';
 import type { Changes } from '../engine/changes.js';
 import type { Engine } from '../engine/engine.js';
+import type { DiffSource } from '../terminal/diff-model.js';
 import type { ChangeSummary, PickerPrompt, PickerSource, PreviewRow, Ticks } from '../terminal/picker-model.js';
 import { count, type Line } from '../terminal/text.js';
-import { planDiff } from './diff-source.js';
+import { diffSource, planDiff } from './diff-source.js';
 import { detailOf, displayPath, formatAge, summarize } from './wording.js';
 
 export type Rewindable = PickerPrompt & { turn: Turn & Required<Pick<Turn, 'prompt'>> };
@@ -22,6 +23,8 @@ const ROWS = {
   remove: { verb: 'remove', style: 'removed', ticked: true },
 } as const;
 
+export const textOfPrompt = ({ text }: Prompt): string => text || '[image]';
+
 /** Newest first, each with its snapshots. */
 export async function rewindablePrompts(engine: Engine, place: Place, turns: Turn[]): Promise<Rewindable[]> {
   const prompted = turns.filter((turn): turn is Rewindable['turn'] => turn.prompt !== undefined).reverse();
@@ -34,7 +37,7 @@ export async function rewindablePrompts(engine: Engine, place: Place, turns: Tur
     const labelled = steps.map(step => ({ text: step.label ?? 'tool', snapshot: step.id }));
     return {
       turn,
-      text: turn.prompt.text || '[image]',
+      text: textOfPrompt(turn.prompt),
       reply: turn.reply,
       time: turn.time,
       snapshot,
@@ -64,6 +67,14 @@ export function pickerSource(
     const { snapshot } = prompts[index]!;
     return snapshot ? summarizeChanges(engine, await engine.changesOf(place, snapshot)) : { stats: [] };
   };
+  let names: Promise<string[]> | undefined;
+  const loadNames = async (): Promise<string[]> =>
+    (
+      await engine.namesChangedBy(
+        place,
+        prompts.map(({ turn }) => turn.id),
+      )
+    ).map(some => some.join('\0').toLowerCase());
   return {
     prompts,
     explain,
@@ -79,7 +90,16 @@ export function pickerSource(
       return { summary: summarize(paths, true), rows: paths.toSorted((a, b) => rank(a) - rank(b)).map(rowOf) };
     },
     diff: (snapshot, ticks) => planDiff(engine, 'What this rewind would change', () => browse(snapshot, ticks)),
+    changes: index => promptDiff(engine, place, prompts[index]!, index + 1),
+    promptsTouching: async text => (await (names ??= loadNames())).flatMap((all, i) => (all.includes(text) ? i : [])),
   };
+}
+
+/** What a prompt that has a snapshot changed. `number` is 1 for the latest. */
+export function promptDiff(engine: Engine, place: Place, { text, snapshot }: Rewindable, number: number): DiffSource {
+  const which = number === 1 ? 'the latest prompt' : `prompt ${number}`;
+  const titles = { title: `What ${which} changed`, undoTitle: `Undo ${which}`, subtitle: text };
+  return diffSource(engine, { ...titles, empty: 'It changed no file.' }, () => engine.changesOf(place, snapshot!));
 }
 
 /** Lines are left out where there is too much to count at once. */

@@ -1,62 +1,53 @@
-import { currentRollout } from '../codex/rollout-files.js';
-import { Rollout } from '../codex/rollout.js';
 import { CodexrError } from '../base/errors.js';
-import { canonical, type PlanRequest, type Restore } from '../engine/api.js';
-import { count, oneLine } from '../terminal/text.js';
+import type { PlanRequest, Restore } from '../engine/api.js';
+import { count, shortLabel } from '../terminal/text.js';
 import { confirm, report, stopTurn } from './confirm.js';
-import { requireTitle } from './rewind.js';
+import { requireTitle, shownOrEmptied } from './prompts.js';
 import type { Session } from './session.js';
 import { travel } from './travel.js';
 import { summarize } from './wording.js';
 
+const WHAT_IS_BACK = {
+  rewind: 'the conversation is back',
+  switch: 'back on the attempt that you switched from',
+  undo: 'the undone changes are back',
+  files: undefined,
+};
+
 export async function redo(session: Session): Promise<void> {
-  const found = await latestRewind(session);
-  if (!found) throw new CodexrError('usage', 'Nothing to redo: there is no rewind to undo in this conversation');
-  const { rewind, conversation } = found;
-  if (rewind.from) requireTitle(session);
+  const { engine, follower, ui } = session;
+  const conversation = await shownOrEmptied(session);
+  const stack = conversation ? await engine.redoStack((await follower.site()).place, 'both') : [];
+  const last = stack.find(({ thread }) => thread === conversation!.id);
+  if (!conversation || !last)
+    throw new CodexrError('usage', 'Nothing to redo: this conversation has no rewind, undo or switch to take back');
+  if (last.from) requireTitle(session);
   if (!(await stopTurn(session, 'redo'))) return;
 
+  const kind = kindOf(last);
   const since = conversation.transcript.turns.flatMap(({ prompt, time }) =>
-    prompt && time > rewind.time ? [`“${oneLine(prompt.text).slice(0, 60)}”`] : [],
+    prompt && time > last.time ? [`“${shortLabel(prompt.text)}”`] : [],
   );
-  const fate = `${count(since.length, 'prompt')} sent since the rewind will be archived with this branch`;
-  const remarks = rewind.from && since.length > 0 ? [`${fate}: ${since.slice(-3).join(', ')}`] : [];
+  const fate = `${count(since.length, 'prompt')} sent since the ${kind} will be archived with this branch`;
+  const remarks =
+    last.from && since.length > 0 ? [`${fate}, where /branches finds it: ${since.slice(-3).join(', ')}`] : [];
   // The prompts since go with their branch, and so do their changes. Where they stay, their changes are merged.
-  const goal = { kind: 'redo', restore: rewind.id, sinceToo: rewind.from !== undefined } as const;
-  const files: PlanRequest | undefined = rewind.safety ? { goal, git: rewind.git } : undefined;
-  const agreed = await confirm(session, { verb: 'Redo', conversation, files, remarks, leavesCommands: !rewind.from });
+  const goal = { kind: 'redo', restore: last.id, sinceToo: last.from !== undefined } as const;
+  const files: PlanRequest | undefined = last.safety ? { goal, git: last.git } : undefined;
+  const agreed = await confirm(session, { verb: 'Redo', conversation, files, remarks, leavesCommands: !last.from });
   if (!agreed) return;
 
-  session.ui.say('Redoing…', 'busy');
+  ui.say('Redoing…', 'busy');
   const arrival = await travel(session, {
     from: conversation,
-    to: rewind.from ? { thread: rewind.from } : undefined,
+    to: last.from ? { thread: last.from } : undefined,
     files: agreed.files,
-    undoes: rewind.id,
+    undoes: last.id,
+    discardsUnused: kind === 'rewind',
   });
-  const halves = [rewind.from && 'the conversation is back', files && summarize(arrival.paths)];
+  const isUnchanged = kind === 'undo' && agreed.files?.before === agreed.files?.after;
+  const halves = [!isUnchanged && WHAT_IS_BACK[kind], files && summarize(arrival.paths)];
   report(session, `Redone: ${halves.filter(Boolean).join('; ')}.`, arrival, agreed.files);
 }
 
-/**
- * A rewind of the first prompt leaves an empty conversation that Codex does not list, so a new, empty one stands in
- * for it.
- */
-async function latestRewind({
-  engine,
-  follower,
-  home,
-}: Session): Promise<{ rewind: Restore; conversation: Rollout } | undefined> {
-  const [current, { place }] = [await follower.refresh(), await follower.site()];
-  const stack = await engine.redoStack(place, 'both');
-  if (current) {
-    const rewind = stack.find(({ thread }) => thread === current.id);
-    return rewind && { rewind, conversation: current };
-  }
-  const here = canonical(place.roots[0]!);
-  const rewind = stack.find(({ from, roots }) => from && roots[0] === here);
-  const file = rewind && currentRollout(home, rewind.thread!);
-  const conversation = file && (await Rollout.open(home, file.path));
-  conversation?.close();
-  return conversation?.transcript.turns.length === 0 ? { rewind: rewind!, conversation } : undefined;
-}
+const kindOf = ({ kind, from }: Restore): keyof typeof WHAT_IS_BACK => kind ?? (from ? 'rewind' : 'files');

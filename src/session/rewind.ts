@@ -1,13 +1,14 @@
 import { CodexrError } from '../base/errors.js';
-import type { Rollout } from '../codex/rollout.js';
 import type { Turn } from '../codex/transcript.js';
 import type { Place, PlanRequest } from '../engine/api.js';
 import type { Halves, Picked, PickedUndo, Ticks } from '../terminal/picker-model.js';
 import { count } from '../terminal/text.js';
 import { confirm, report, stopTurn } from './confirm.js';
 import { pickerSource, rewindablePrompts, type Rewindable } from './picker-source.js';
+import { requirePrompts, requireTitle } from './prompts.js';
 import type { Session } from './session.js';
 import { travel } from './travel.js';
+import { undoChosen } from './undo.js';
 import { isActedOn, nameSome, summarize } from './wording.js';
 
 export interface RewindCommand {
@@ -32,7 +33,11 @@ export async function rewind(session: Session, command: RewindCommand): Promise<
   const picked: Picked | PickedUndo | undefined = command.count
     ? { index: command.count - 1, halves: command.halves, ticks: {} }
     : await ui.pick(pickerSource(engine, site.place, prompts, request), command.halves);
-  if (!picked || picked.action === 'undo') return;
+  if (!picked) return;
+  if (picked.action === 'undo') {
+    const chosen = { conversation, place: site.place, prompt: prompts[picked.index]!, number: picked.index + 1 };
+    return undoChosen(session, chosen, picked.ticks);
+  }
 
   const { index, step, halves, ticks } = picked;
   const prompt = prompts[index]!;
@@ -86,27 +91,6 @@ export async function offerFiles(session: Session, reverted: Turn[]): Promise<vo
   if (!files) return;
   const arrival = await travel(session, { from: conversation, files, told: true });
   report(session, `Rewound the files too: ${summarize(arrival.paths)}. /redo undoes that.`, arrival, files);
-}
-
-/** The shown conversation, if it has that many prompts. */
-export async function requirePrompts({ follower }: Session, verb: string, wanted = 1): Promise<Rollout> {
-  const conversation = await follower.refresh();
-  const sent = conversation?.transcript.turns.filter(turn => turn.prompt).length ?? 0;
-  if (!conversation || sent === 0)
-    throw new CodexrError('usage', `Nothing to ${verb}: this conversation has no prompts yet`);
-  if (wanted > sent)
-    throw new CodexrError('usage', `Cannot ${verb} ${wanted} prompts: this conversation has only ${sent}`);
-  return conversation;
-}
-
-export function requireTitle({ tui }: Session): void {
-  if (tui.title.thread) return;
-  const hint = 'Start codexr again, or use /rewind --code for the files alone.';
-  throw new CodexrError(
-    'codex-unsupported',
-    "The conversation cannot move: Codex's title does not say which thread it shows",
-    { hint },
-  );
 }
 
 function deletedConversation(withoutSnapshot: string | undefined): CodexrError {

@@ -1,7 +1,7 @@
 import type { Rollout } from '../codex/rollout.js';
-import { CodexrError, explain } from '../base/errors.js';
+import { CodexrError, explain, isCancelled } from '../base/errors.js';
 import { newId } from '../base/random.js';
-import { canonical, type Place, type Plan, type PlannedPath } from '../engine/api.js';
+import { canonical, type Passage, type Place, type Plan, type PlannedPath } from '../engine/api.js';
 import { settleMove, withMoveJournal, type Move } from './move-journal.js';
 import type { Session } from './session.js';
 import { placeOf } from './site.js';
@@ -13,7 +13,10 @@ export interface Journey {
   /** Without it the conversation stays. */
   to?: { thread: string } | { beforeTurn: string };
   files?: Plan;
+  kind?: Passage['kind'];
   undoes?: string;
+  /** `from` was made by the rewind that this undoes, so it goes if it was never used. */
+  discardsUnused?: boolean;
   /** The files only catch up with the conversation, so the model needs no word of it. */
   told?: boolean;
 }
@@ -48,9 +51,10 @@ async function keepingVimMode<T>({ tui }: Session, task: () => Promise<T>): Prom
   return result;
 }
 
-async function moveBoth(session: Session, { from, to, files, undoes, told }: Journey): Promise<Arrival> {
+async function moveBoth(session: Session, journey: Journey): Promise<Arrival> {
+  const { from, to, files, kind, undoes, discardsUnused, told } = journey;
   const { engine, follower, layout, threads, tui } = session;
-  if (!to) return engine.apply(files!, { thread: from.id, undoes, told });
+  if (!to) return engine.apply(files!, { thread: from.id, kind, undoes, told });
 
   const place: Place = placeOf(from);
   const move: Move = {
@@ -68,7 +72,7 @@ async function moveBoth(session: Session, { from, to, files, undoes, told }: Jou
       move.to = 'thread' in to ? to.thread : await threads.fork(from, to.beforeTurn);
       follower.retired.add(from.id);
       await tui.switchTo(move.to, from);
-      const fields = { id: move.id, thread: move.to, from: from.id, undoes, ...('beforeTurn' in to && to) };
+      const fields = { id: move.id, thread: move.to, from: from.id, kind, undoes, ...('beforeTurn' in to && to) };
       const moving = files
         ? engine.apply(files, fields).then(outcome => (paths = outcome.paths))
         : engine.recordMove(place, fields);
@@ -78,11 +82,11 @@ async function moveBoth(session: Session, { from, to, files, undoes, told }: Jou
       // The TUI never lets go of some threads, such as one that ran /review.
       if (archived.status === 'rejected')
         await tui.switchTo(move.to, from, { restart: true }).then(() => threads.archive(from.id));
-      if (undoes) await threads.discardFork(from.id);
+      if (discardsUnused) await threads.discardFork(from.id);
     });
     return { paths };
   } catch (error) {
-    if (await engine.restoreOf(place, move.id)) return { paths, leftover: explain(error) };
+    if (!isCancelled(error) && (await engine.restoreOf(place, move.id))) return { paths, leftover: explain(error) };
     await turnBack(session, from, move, error);
     throw error;
   }
@@ -100,6 +104,8 @@ async function turnBack(
     await tui.switchTo(from.id, from);
     await settleMove(home, layout, engine, threads, move);
   } catch (cause) {
+    // The journal stays, and the next command here clears up after the move.
+    if (isCancelled(cause)) return;
     throw new CodexrError('codex-failed', `${explain(failure)} Going back failed too: ${explain(cause)}`, {
       cause,
       hint: 'Start codexr again to recover.',

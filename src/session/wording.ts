@@ -93,7 +93,11 @@ export function summarize(paths: PlannedPath[], planned = false): string {
   return parts.map(({ n, verb }, i) => `${i === 0 ? count(n, 'file') : grouped(n)} ${verb}`).join(', ');
 }
 
-export function nameSome(paths: PlannedPath[], base: BytePath, most = NAMES_IN_A_LINE): string {
+export function nameSome(
+  paths: Pick<PlannedPath, 'path' | 'isFolder'>[],
+  base: BytePath,
+  most = NAMES_IN_A_LINE,
+): string {
   const names = paths.slice(0, most).map(({ path, isFolder }) => displayPath(path, base, isFolder));
   return `${names.join(', ')}${paths.length > most ? ` and ${grouped(paths.length - most)} more` : ''}`;
 }

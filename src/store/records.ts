@@ -83,6 +83,8 @@ const Restore = v.object({
   thread: text,
   /** The conversation that it superseded. */
   from: text,
+  /** Without it, it is a rewind or a plain restore. */
+  kind: v.optional(v.picklist(['undo', 'switch'])),
   /** Of a redo: the restore that it undid. */
   undoes: text,
   /** What it moved without having saved it. */

@@ -32,6 +32,17 @@ export const oneLine = (text: string): string => text.trim().replace(/\s+/g, ' '
 /** As much as a row could show. A prompt can be megabytes. */
 export const labelOf = (text: string): string => oneLine(text.trimStart().slice(0, 1000));
 
+/** Enough to know a prompt by, within a sentence. */
+export function shortLabel(text: string, most = 40): string {
+  const characters = [...labelOf(text)];
+  return characters.length > most
+    ? `${characters
+        .slice(0, most - 1)
+        .join('')
+        .trimEnd()}…`
+    : characters.join('');
+}
+
 // toLocaleString would load ICU, which is slow to start.
 export const grouped = (n: number): string => String(n).replace(/\B(?=(\d{3})+$)/g, ',');
 

@@ -200,7 +200,7 @@ test('typing /rew or /red shows the command, and Tab completes it', async () => 
   const { tui } = await start();
   for (const [typed, hint, whole] of [
     ['/rew', 'go back to before a prompt', '/rewind'],
-    ['/red', 'undo the latest rewind', '/redo'],
+    ['/red', 'take back the latest rewind', '/redo'],
   ]) {
     tui.paste(typed);
     await tui.see(`${whole} ${hint}`);

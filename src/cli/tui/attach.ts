@@ -6,11 +6,15 @@ import { TitleFilter, titleItems } from '../../codex/title.js';
 import type { TuiProcess } from '../../codex/tui-process.js';
 import { Tui } from '../../codex/tui.js';
 import { hasErrno } from '../../base/errors.js';
+import { offerForResumed } from '../../session/branches.js';
 import { Follower } from '../../session/follower.js';
 import { Recorder } from '../../session/recorder.js';
 import { remoteEngine } from '../../engine/remote-engine.js';
 import { offerFiles } from '../../session/rewind.js';
+import type { Session } from '../../session/session.js';
 import { launchPlace } from '../../session/site.js';
+import { filesMovedUnder } from '../../session/tell-model.js';
+import { TurnLine } from '../../session/turn-line.js';
 import { Typing } from '../../engine/typing.js';
 import { describeRecovery } from '../../session/wording.js';
 import { Display } from '../../terminal/display.js';
@@ -19,6 +23,7 @@ import type { Exit } from '../../terminal/pty.js';
 import { leaveRawMode, suspend, terminalSize } from '../../terminal/tty.js';
 import type { EngineEvents } from '../../engine/api.js';
 import type { Prepared } from '../prepare.js';
+import { Attendant } from './attendant.js';
 import { Barrier } from './barrier.js';
 import { Lifecycle } from './lifecycle.js';
 import { Router } from './router.js';
@@ -52,7 +57,10 @@ export async function attach(prepared: Prepared, child: TuiProcess, prompt?: str
   );
 
   const events: EngineEvents = {
-    progress: (...args) => barrier.progress(...args),
+    progress(...args) {
+      barrier.progress(...args);
+      attendant.progress(...args);
+    },
     recovered: recovery => ui.say(describeRecovery(recovery)),
   };
   const engine = remoteEngine({ ...settings.engine, resident: true, watch: true }, events, typing);
@@ -60,15 +68,21 @@ export async function attach(prepared: Prepared, child: TuiProcess, prompt?: str
     failed: error => barrier.failed(error),
     warn,
     notice: text => ui.say(text),
+    turnRecorded: (site, turn) => turnLine.turnRecorded(session, site, turn),
   });
   const follower: Follower = new Follower(launch.home, launchPlace(launch), recorder, {
     warn,
-    reverted: turns => keyboard.hold(() => offerFiles(session, turns)),
+    reverted: turns => attend(attended => offerFiles(attended, turns)),
+    contextFor: site => filesMovedUnder(engine, site),
   });
   const threads = new Threads(launch.codex, launch.home, appServerFlags(launch), launch.config.profile);
   const session = { home: launch.home, layout, engine, recorder, follower, threads, tui, ui };
   const barrier: Barrier = new Barrier(session, keyboard, hooks, hooksMayBeSilenced(launch.home, launch.config));
+  const turnLine = new TurnLine(warn);
+  const attendant = new Attendant(session, keyboard, () => turnLine.forget());
+  const attend = (task: (session: Session) => Promise<void>): void => keyboard.hold(() => attendant.attend(task));
   const lifecycle = new Lifecycle(session, prepared, barrier);
+  lifecycle.openedByUser = () => void offerForResumed(session).then(offer => offer && attend(offer), warn);
 
   const suspension = new Suspension(
     bytes => display.show(bytes),
@@ -77,6 +91,7 @@ export async function attach(prepared: Prepared, child: TuiProcess, prompt?: str
   const router = new Router(session, {
     display,
     keyboard,
+    attendant,
     barrier,
     lifecycle,
     suspend: key => suspension.run(() => keyboard.send(key)),

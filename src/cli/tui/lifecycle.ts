@@ -7,7 +7,7 @@ import type { Session } from '../../session/session.js';
 import type { Screen } from '../../terminal/mirror.js';
 import { launchWarnings, type Prepared } from '../prepare.js';
 import type { Barrier } from './barrier.js';
-import { commandIn, completionsOf } from './commands.js';
+import { commandIn, completionsOf, mayMoveConversation } from './commands.js';
 import type { ScreenUi } from './screen-ui.js';
 
 // Nothing announces a new rollout, so after a key that may have made one it is looked for, ever more slowly.
@@ -56,10 +56,13 @@ export class Lifecycle {
     // The engine starts even under a Codex whose title never names a thread.
     this.fallback ??= setTimeout(() => this.run(this.start()), TITLE_PATIENCE_MS).unref();
     const wasTyping = this.typingCommand;
-    this.typingCommand = completionsOf(composer.text).length === 1 || commandIn(composer.text) !== undefined;
-    if (!this.typingCommand || wasTyping) return;
+    const [completion, another] = completionsOf(composer.text);
+    const name = another ? undefined : (completion ?? commandIn(composer.text)?.name);
+    this.typingCommand = name !== undefined;
+    // /changes reads only what is stored.
+    if (!name || wasTyping || name === '/changes') return;
     // An app-server's start and a sweep take about as long as the rest of the command takes to type.
-    threads.warm();
+    if (mayMoveConversation(name)) threads.warm();
     if (this.engine === 'warm' && !tui.title.working) this.run(follower.site().then(site => recorder.sweep(site)));
   }
 

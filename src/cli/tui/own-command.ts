@@ -2,8 +2,8 @@ import { CodexrError } from '../../base/errors.js';
 import { lookAround, rowsSaying, type Composer } from '../../codex/composer.js';
 import type { Session } from '../../session/session.js';
 import type { Display } from '../../terminal/display.js';
-import type { Keyboard } from '../../terminal/keyboard.js';
-import { COMMANDS, runCommand } from './commands.js';
+import type { Attendant } from './attendant.js';
+import { COMMANDS, mayMoveConversation, runCommand } from './commands.js';
 import type { ScreenUi } from './screen-ui.js';
 
 const STARTUP_MS = 3000;
@@ -18,7 +18,7 @@ export interface Command {
 export class OwnCommands {
   constructor(
     private readonly session: Session & { ui: ScreenUi },
-    private readonly host: { display: Display; keyboard: Keyboard },
+    private readonly host: { display: Display; attendant: Attendant },
   ) {}
 
   /** For a name that Codex has too. Undefined if the user cancels. */
@@ -47,7 +47,7 @@ export class OwnCommands {
   async run(draft: Pick<Composer, 'text' | 'vim' | 'side'>, { name, words }: Command): Promise<void> {
     const { session, host } = this;
     const { tui } = session;
-    session.threads.warm();
+    if (mayMoveConversation(name)) session.threads.warm();
     await tui.eraseCommand(draft);
     // Codex shows its composer before it has opened the thread.
     await host.display.until(() => tui.title.thread, STARTUP_MS);
@@ -61,14 +61,7 @@ export class OwnCommands {
       );
     if (draft.side)
       throw new CodexrError('usage', `${name} does not work in a side conversation`, { hint: 'Close it first.' });
-    // Codex may ask something of its own on the way, and only the user may answer that.
-    host.keyboard.intercept = key => tui.inDialog && (host.keyboard.send(key), true);
-    try {
-      await runCommand(session, name, words);
-    } finally {
-      host.keyboard.intercept = undefined;
-      session.ui.dismiss('busy');
-    }
+    await host.attendant.attend(attended => runCommand(attended, name, words));
   }
 }
 

@@ -6,6 +6,7 @@ import { statusRows } from '../../session/status.js';
 import type { Display } from '../../terminal/display.js';
 import type { Keyboard, Route } from '../../terminal/keyboard.js';
 import type { Key } from '../../terminal/keys.js';
+import type { Attendant } from './attendant.js';
 import type { Barrier } from './barrier.js';
 import { Chords } from './chords.js';
 import { commandIn, COMMANDS, completionsOf } from './commands.js';
@@ -24,6 +25,7 @@ const TITLE_NOTE =
 export interface RouterHost {
   display: Display;
   keyboard: Keyboard;
+  attendant: Attendant;
   barrier: Barrier;
   lifecycle: Lifecycle;
   suspend(key: Key): Promise<void>;
@@ -126,7 +128,8 @@ export class Router {
     const draft = composer.text.trimEnd();
     const highlighted = draft.startsWith('/') ? highlightedCommand(display.mirror.screen, composer) : undefined;
     const [completion, another] = completionsOf(draft);
-    const meant = completion && !another && (!highlighted || completion === draft) ? completion : draft;
+    const meant =
+      completion && (!another || key.name === 'tab') && (!highlighted || completion === draft) ? completion : draft;
     const command = commandIn(meant);
     if (command) {
       if (key.name === 'tab' && meant === completion) return session.tui.paste(`${meant.slice(draft.length)} `);

@@ -30,6 +30,7 @@ export class ScreenUi implements Ui {
   private readonly notes = new Notes();
   private status: { rows?: [string, string][] } | undefined;
   private panel: PanelHost<never> | undefined;
+  private activity: string | undefined;
   private closed = false;
   private readonly panels = createSerial();
 
@@ -65,6 +66,15 @@ export class ScreenUi implements Ui {
   say(message: string, tone?: Tone): void {
     this.notes.add(message, tone, Boolean(this.composer()?.text));
     this.display.refreshOverlay();
+  }
+
+  /** What the engine is at, beside the composer or in the top row of an open view. Undefined takes it away. */
+  showActivity(text: string | undefined): void {
+    if (text === this.activity) return;
+    this.activity = text;
+    if (text) this.say(text, 'busy');
+    else this.dismiss('busy');
+    this.panel?.redraw();
   }
 
   warn(error: unknown): void {
@@ -120,8 +130,12 @@ export class ScreenUi implements Ui {
       display.coverUp();
       return new Promise<Result | undefined>(resolve => {
         let open = true;
-        const redraw = (): void =>
-          void (open && display.drawPanel(panel.render(terminalSize()), terminalSize(), transcriptRows));
+        const redraw = (): void => {
+          if (!open) return;
+          const lines = panel.render(terminalSize());
+          if (this.activity) lines[0] = [[`• ${this.activity}`, 'accent']];
+          display.drawPanel(lines, terminalSize(), transcriptRows);
+        };
         const finish = (result: Result | undefined): void => {
           [open, this.panel] = [false, undefined];
           release();

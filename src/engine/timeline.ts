@@ -1,0 +1,82 @@
+import { nameOf, parentOf, toText, type BytePath } from '../base/paths.js';
+import { withMoves } from '../history/changes.js';
+import { isSame } from '../history/trails.js';
+import { copiesInGit, type HasCopy } from '../restore/git/has-copy.js';
+import { Texts } from '../restore/merge-entries.js';
+import { gitView } from '../restore/repositories.js';
+import { POLICIES } from '../scan/reasons.js';
+import { isGitPath } from '../scan/scope.js';
+import type { Hash } from '../store/hash.js';
+import type { Place } from './api.js';
+import { filesOf, type Changes, type FileChange } from './changes.js';
+import type { Core } from './core.js';
+import { readIn } from './lookups.js';
+import type { Project } from './projects.js';
+
+export interface TurnReport extends Changes {
+  /** What it deleted or emptied, and git has no copy of. */
+  losses: FileChange[];
+}
+
+/** For the line after a turn. Undefined if the turn has no snapshot. */
+export function reportOn(core: Core, place: Place, id: string): Promise<TurnReport | undefined> {
+  return readIn(core, place, project => {
+    const turn = project.ledger.turn(id);
+    if (!turn || turn.before.deleted) return undefined;
+    const files = filesOf(project, turn);
+    const hasCopy = copiesBetween(project, turn.before.tree, turn.moments.at(-1)!.tree);
+    const isLoss = ({ path, before, after, from }: FileChange): boolean => {
+      if (from || !(after.kind === 'absent' || (after.kind === 'file' && after.size === 0))) return false;
+      if (before.kind === 'unknown') return POLICIES[before.reason].change === 'loss';
+      return before.kind === 'file' ? before.size > 0 && !hasCopy(path, before) : before.kind === 'folder';
+    };
+    return { project: project.key, roots: turn.before.roots, files, losses: files.filter(isLoss) };
+  });
+}
+
+/** What several turns changed between them, given oldest first. */
+export function changesOfTurns(core: Core, place: Place, turns: string[]): Promise<Changes> {
+  return readIn(core, place, project => {
+    const net = new Map<BytePath, FileChange>();
+    const add = ({ path, before, after }: FileChange): unknown =>
+      net.set(path, { path, before: net.get(path)?.before ?? before, after });
+    for (const change of turns.flatMap(id => filesOfTurn(project, id))) {
+      if (change.from) add({ path: change.from, before: change.before, after: { kind: 'absent' } });
+      add(change.from ? { ...change, before: { kind: 'absent' } } : change);
+    }
+    const files = withMoves([...net.values()].filter(({ path, before, after }) => !isSame(path, before, after)));
+    return { project: project.key, roots: place.roots, files };
+  });
+}
+
+/** For each turn, the names of the files that it changed, from the working directory down where they lie in it. */
+export function namesChangedBy(core: Core, place: Place, turns: string[]): Promise<string[][]> {
+  return readIn(core, place, project =>
+    turns.map(id => {
+      const base = `${project.ledger.turn(id)?.before.roots[0]}/`;
+      return filesOfTurn(project, id)
+        .flatMap(({ path, from }) => (from ? [path, from] : [path]))
+        .map(path => toText(path.startsWith(base) ? path.slice(base.length) : nameOf(path)));
+    }),
+  );
+}
+
+function filesOfTurn(project: Project, id: string): FileChange[] {
+  const turn = project.ledger.turn(id);
+  return turn && !turn.before.deleted ? filesOf(project, turn) : [];
+}
+
+/** Asks the repository that each file lay in. */
+function copiesBetween({ store: { trees, objects } }: Project, from: Hash, to: Hash): HasCopy {
+  const readers = { trees, texts: new Texts(objects) };
+  const span = { before: gitView(readers, from), after: gitView(readers, to) };
+  const known = new Map<BytePath, HasCopy>([['', () => false]]);
+  const copiesIn = (folder: BytePath): HasCopy => {
+    if (!known.has(folder)) {
+      const isWorkTree = ['file', 'folder'].includes(span.before.entry(`${folder}/.git`).kind);
+      known.set(folder, isWorkTree ? copiesInGit(folder, span) : copiesIn(parentOf(folder)));
+    }
+    return known.get(folder)!;
+  };
+  return (path, file) => !isGitPath(path) && copiesIn(parentOf(path))(path, file);
+}
