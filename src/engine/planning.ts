@@ -114,6 +114,7 @@ async function observeAndPlan(
         ...observed,
         paths,
         project: project.key,
+        target: { snapshot: first.id, alone: reach.alone },
         roots,
         thread: conversation?.thread ?? first.thread,
       };

@@ -31,6 +31,7 @@ export async function apply(core: Core, plan: Plan, { beforeTurn, ...passage }: 
     };
     const restore: Restore = {
       ...{ ...passage, type: 'restore', id: passage.id ?? newId(), time, roots, thread, safety: safety.id },
+      target: plan.target,
       ...(renames.length > 0 && { renames }),
       ...(plan.putsGitBack && { git: true }),
     };

@@ -77,6 +77,8 @@ export interface Plan {
   roots: BytePath[];
   /** The conversation whose changes these are. */
   thread?: string;
+  /** Where in history the restored files come from. */
+  target?: { snapshot: string; alone?: boolean };
   paths: PlannedPath[];
   git: GitFinding[];
   putsGitBack: boolean;

@@ -87,6 +87,8 @@ const Restore = v.object({
   kind: v.optional(v.picklist(['undo', 'switch'])),
   /** Of a redo: the restore that it undid. */
   undoes: text,
+  /** The snapshot that it took changes back to. With `alone`, only those of that snapshot's turn. */
+  target: v.optional(v.object({ snapshot: v.string(), alone: flag })),
   /** What it moved without having saved it. */
   renames: v.optional(v.array(v.object({ from: v.string(), to: v.string() }))),
   /** It put git's state back too. */
