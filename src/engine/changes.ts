@@ -1,17 +1,21 @@
+import fs from 'node:fs';
 import { CodexrError } from '../base/errors.js';
-import { isWithin, overlap, type BytePath } from '../base/paths.js';
+import { isWithin, onDisk, overlap, type BytePath } from '../base/paths.js';
 import { changesOf as changesOfTurn, withMoves } from '../history/changes.js';
 import { turnIdOf, type Turn } from '../history/ledger.js';
 import { neighboursOf } from '../history/overlaps.js';
 import { Texts } from '../restore/merge-entries.js';
 import { countLines as countEditedLines, diffText, type Hunk } from '../restore/text/diff.js';
+import { isText, LARGEST_TEXT_BYTES } from '../restore/text/lines.js';
 import { isGitPath, isInGitFolder } from '../scan/scope.js';
+import { statOf } from '../scan/stat.js';
 import { ABSENT, type Entry } from '../store/entry.js';
 import type { Hash } from '../store/hash.js';
 import type { Place, Plan } from './api.js';
 import type { Core } from './core.js';
 import { isFileChange } from './counts.js';
 import type { Project } from './projects.js';
+import { inReadingOrder } from './reading-order.js';
 import { hold, scan, withStamps } from './workspace.js';
 
 // Counting lines reads both sides of every file, and a list must open at once.
@@ -26,12 +30,15 @@ export interface FileChange {
   from?: BytePath;
   /** Only where somebody else's edits came between the turn's own. */
   edits?: { before: Entry; after: Entry; isOwn: boolean }[];
+  /** The store could not be written, so `after` is only on disk. */
+  isUnstored?: boolean;
 }
 
 /** `project` is what `diff` and `countLines` need to read the files. */
 export interface Changes {
   project: string;
   roots: BytePath[];
+  /** In reading order. */
   files: FileChange[];
 }
 
@@ -44,17 +51,17 @@ export async function changesOf(core: Core, place: Place, snapshot: string): Pro
       throw new CodexrError('usage', `Snapshot ${found.id} is not a prompt's`, {
         hint: '`codexr snapshots diff` compares any two.',
       });
-    return { project: project.key, roots: found.roots, files: filesOf(project, turn) };
+    return { project: project.key, roots: found.roots, files: inReadingOrder(filesOf(project, turn), found.roots) };
   });
 }
 
 export function filesOf({ ledger, store: { trees } }: Project, turn: Turn): FileChange[] {
   const { time, roots, thread } = turn.before;
   const until = turn.moments.at(-1)!.time;
-  const others = [...ledger.snapshots.values()].filter(
-    one => one.time >= time && one.time <= until && one.thread !== thread && overlap(one.roots, roots),
-  );
-  const neighbours = others.length > 0 ? neighboursOf(trees, ledger, others, time) : undefined;
+  const others = ledger.chronology
+    .during(time, until)
+    .filter(one => one.thread !== thread && turnIdOf(one) !== turn.id && overlap(one.roots, roots));
+  const neighbours = others.length > 0 ? neighboursOf(trees, ledger, others, others[0]!.time) : undefined;
   return changesOfTurn(trees, ledger, turn, neighbours).map(({ edits, ...change }) => {
     const own = edits.map(({ before, after, by }) => ({ before, after, isOwn: by === 'turn' }));
     return own.every(({ isOwn }) => isOwn) ? change : { ...change, edits: own };
@@ -67,7 +74,7 @@ export function changesIn(core: Core, { project: key, roots, before, after }: Pl
   return project.store.read(() => ({
     project: key,
     roots,
-    files: withMoves(between(project, before, after).filter(isFileChange)),
+    files: inReadingOrder(withMoves(between(project, before, after).filter(isFileChange)), roots),
   }));
 }
 
@@ -87,7 +94,7 @@ export async function compare(
   const changesTo = (tree: Hash): Changes => ({
     project: project.key,
     roots,
-    files: between(project, first.tree, tree).filter(isChosen),
+    files: inReadingOrder(between(project, first.tree, tree).filter(isChosen), roots),
   });
   if (second) return project.store.read(() => changesTo(second.tree));
   const { orInMemory } = await import('./planning.js');
@@ -100,19 +107,12 @@ export async function compare(
     const differing = new Set(stamped.map(({ path }) => path));
     const found = changesTo(tree);
     const files = found.files.filter(({ path }) => differing.has(path));
-    if (unwritable) remember(project, files);
-    else await hold(bench, [tree]);
+    if (!unwritable) await hold(bench, [tree]);
+    else
+      for (const file of files)
+        file.isUnstored = file.after.kind === 'file' && project.store.objects.writer.pending.has(file.after.hash);
     return { ...found, files };
   });
-}
-
-/** What a scan read while the store could not be written, for the diffs that follow. */
-const unstored = new Map<Hash, Buffer | undefined>();
-
-function remember({ store: { objects } }: Project, files: FileChange[]): void {
-  const texts = new Texts(objects);
-  for (const { after } of files)
-    if (after.kind === 'file' && objects.writer.pending.has(after.hash)) unstored.set(after.hash, texts.read(after));
 }
 
 function between({ store: { trees } }: Project, before: Hash, after: Hash): FileChange[] {
@@ -153,16 +153,19 @@ export function countLines(
   );
 }
 
-function withTexts<T>(
-  texts: Texts,
-  { before, after, edits }: FileChange,
-  use: (a: Buffer, b: Buffer) => T,
-): T | undefined {
+function withTexts<T>(texts: Texts, change: FileChange, use: (a: Buffer, b: Buffer) => T): T | undefined {
+  const { path, before, after, edits, isUnstored } = change;
   const start = edits ? texts.startOf(edits) : before;
   if (start.kind === 'file' && after.kind === 'file' && start.hash === after.hash)
     return use(Buffer.alloc(0), Buffer.alloc(0));
   const old = texts.read(start);
-  const fresh =
-    old && (after.kind === 'file' && unstored.has(after.hash) ? unstored.get(after.hash) : texts.read(after));
+  const fresh = old && (isUnstored ? textOnDisk(path) : texts.read(after));
   return old && fresh && use(old, fresh);
+}
+
+/** Undefined unless a regular file with text is there. */
+export function textOnDisk(path: BytePath): Buffer | undefined {
+  const stat = statOf(path);
+  const bytes = stat?.isFile() && stat.size <= LARGEST_TEXT_BYTES ? fs.readFileSync(onDisk(path)) : undefined;
+  return bytes && isText(bytes) ? bytes : undefined;
 }

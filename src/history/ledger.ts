@@ -1,4 +1,5 @@
 import type { Branch, LogRecord, Restore, Snapshot, SnapshotOf, Survey } from '../store/records.js';
+import { Chronology } from './chronology.js';
 
 /** A snapshot that a conversation took. */
 export type Moment = SnapshotOf<'draft' | 'turn' | 'step' | 'pause' | 'end'>;
@@ -37,14 +38,21 @@ export class Ledger {
   private readonly idsByTurn = new Map<string, Set<string>>();
   private readonly restoreBySafety = new Map<string, string>();
   private readonly lastByWriter = new Map<string, string>();
+  private byTime: Chronology | undefined;
+
+  get chronology(): Chronology {
+    return (this.byTime ??= new Chronology(this.snapshots.values()));
+  }
 
   restart(): void {
+    this.byTime = undefined;
     const { snapshots, restores, branches, surveys, missing, idsByTurn, restoreBySafety, lastByWriter } = this;
     for (const map of [snapshots, restores, branches, surveys, missing, idsByTurn, restoreBySafety, lastByWriter])
       map.clear();
   }
 
   accept(record: LogRecord): void {
+    this.byTime = undefined;
     if (record.type === 'snapshot') this.acceptSnapshot(record);
     else if (record.type === 'branch') this.branches.set(record.id, record);
     else if (record.type === 'survey') this.surveys.set(record.id, record);
