@@ -15,11 +15,12 @@ export class Output {
     process.stderr.write(`\r\x1b[K${printable(formatProgress(...args))}`);
     this.progressShown = true;
   });
+  private hasTerminal: boolean | undefined;
   private lastWait = '';
 
   /** Without a terminal, only what a command waits for is said. */
   readonly progress: Progress = (task, done, total) => {
-    if (isatty(2)) return this.drawProgress(task, done, total);
+    if ((this.hasTerminal ??= isatty(2))) return this.drawProgress(task, done, total);
     if (task.startsWith('Waiting') && task !== this.lastWait) notify(`${(this.lastWait = task)}.`);
   };
 
