@@ -14,7 +14,7 @@ export interface Tool {
 
 /**
  * held: it waits for its snapshot. background: its call has returned. finished: but its call has not, so the user's
- * hooks may be running. stopped: it is known to be over, and Codex may still report that.
+ * hooks may be running. stopped: codexr ended it, and Codex may still report that.
  */
 type Stage = 'held' | 'running' | 'background' | 'finished' | 'stopped';
 
@@ -27,7 +27,7 @@ export interface RunningTools {
 export type ToolEvent =
   | { type: 'held'; tool: Tool }
   | { type: 'released'; id: string; time: number }
-  /** `vanished`: no process of it is left. */
+  /** `vanished`: it has no process. Should it run after all, its end will come as a surprise, and be corrected for. */
   | { type: 'refused' | 'vanished'; id: string }
   | ((ToolFinished | CallReturned) & { writer: string })
   | { type: 'turn-over'; writer: string }
@@ -82,7 +82,7 @@ function stageAfter(tool: RunningTools['tools'][number], event: ToolEvent, hasEn
     case 'refused':
       return event.id === id ? undefined : stage;
     case 'vanished':
-      return event.id === id && stage === 'background' ? 'stopped' : stage;
+      return event.id === id && stage === 'background' ? undefined : stage;
     case 'tool-finished':
       if (!hasEnded) return stage;
       return event.inCall && kind !== 'typed' && stage !== 'stopped' ? 'finished' : undefined;

@@ -117,7 +117,7 @@ test('a command that still runs after an interrupt is stopped, and all that it w
 
 test("after an interrupt that left nothing running, changes are the user's again", async () => {
   const { world, files } = await createWorld();
-  // The command never starts, and Codex reports no end for it.
+  // The interrupt comes before the command starts, and Codex reports no end for it.
   const command = 'touch ../asked; while [ ! -e ../go ] && [ -e ../asked ]; do sleep 0.05; done';
   world.configure({ hooks: { PreToolUse: [{ hooks: [{ type: 'command', command }] }] } });
   files.write({ a: '0' });
@@ -161,5 +161,5 @@ test('what the permissions deny is not saved, even before the first turn', async
   const [{ id }] = jsonLines((await world.run(['snapshots', 'list', '--json'])).stdout);
   files.sh('rm key.txt');
   await world.run(['snapshots', 'restore', id, '--yes', '--all']);
-  expect(Object.keys(files.state())).toEqual(['a']);
+  expect(['a', 'key.txt'].map(files.read)).toEqual(['0', undefined]);
 });

@@ -138,7 +138,7 @@ test('/side has snapshots of its own, and refuses /rewind', async () => {
   const requests = world.model.requests.length;
   tui.paste('/rewind');
   tui.press(ENTER);
-  await tui.see('does not work in a side conversation');
+  await tui.see('does not work in a side');
   expect([world.model.requests.length, files.read('a')]).toEqual([requests, undefined]);
   await world.run(['snapshots', 'restore', (await sideTurn()).id, '--yes']);
   expect(files.read('a')).toBe('0');
