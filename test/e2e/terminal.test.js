@@ -282,14 +282,14 @@ test('a question that is open when Codex ends does not keep codexr alive', async
   expect(await tui.until(() => tui.exit)).toMatchObject({ signal: 9 });
 });
 
-test('a prompt waits for a long first capture with progress, and Esc gives it back', async () => {
+test('a !command waits for large files with progress, and Esc gives it back', async () => {
   const { world, files } = await createWorld();
   files.sh('git init -q; touch $(seq 400); git add .; truncate -s 20M $(seq 400)');
   const tui = await world.launch();
-  await tui.enter('run rm 1');
-  await tui.see(/Taking a snapshot first .*Saving files: \d+ of 400/);
+  await tui.enter('!rm 1');
+  await tui.see(/Taking a snapshot first .*Saving large files/);
   tui.press(ESCAPE);
   await tui.until(() => !tui.text.includes('Taking a snapshot'));
-  expect([tui.draft, world.model.requests]).toEqual(['run rm 1', []]);
+  expect([tui.draft, world.model.requests]).toEqual(['!rm 1', []]);
   await tui.close('SIGKILL');
 });
