@@ -114,6 +114,7 @@ async function observeAndPlan(
         ...observed,
         paths,
         project: project.key,
+        isUndo: reach.alone,
         target: { snapshot: first.id, alone: reach.alone },
         roots,
         thread: conversation?.thread ?? first.thread,
@@ -133,7 +134,7 @@ function asItCame(
   { ledger, store: { trees } }: Project,
   chain: Snapshot[],
   present: Present,
-  { unrecorded }: PlanRequest,
+  { goal, unrecorded }: PlanRequest,
 ): { spans: Span[]; trails: Trails } {
   const [own, roots] = [new Set(chain.map(({ id }) => id)), chain[0]!.roots];
   const turns = new Set(chain.flatMap(one => ('turn' in one ? one.turn : [])));
@@ -141,7 +142,8 @@ function asItCame(
     !own.has(one.id) && !('turn' in one && turns.has(one.turn)) && overlap(one.roots, roots);
   const others = [...ledger.snapshots.values()].filter(isOther);
   const spans = spansOf(ledger, chain, present, unrecorded);
-  return { spans, trails: trailsOf(trees, spans, neighboursOf(trees, ledger, others, chain[0]!.time, present)) };
+  const neighbours = neighboursOf(trees, ledger, others, chain[0]!.time, present);
+  return { spans, trails: trailsOf(trees, spans, neighbours, goal.kind === 'undo') };
 }
 
 /** Nobody's turn is known here, so what lies around the roots goes back only if asked for, or if it is a lost `.git`. */

@@ -34,9 +34,12 @@ export function isSame(path: BytePath, a: Entry, b: Entry): boolean {
   return a.kind === b.kind && (isGitPath(path) ? toSpec(a) === toSpec(b) : ownSpec(a) === ownSpec(b));
 }
 
-/** Replays the spans, and says who changed what. */
-export function trailsOf(trees: TreeReader, spans: Span[], neighbours?: Neighbours): Trails {
-  const replay = new Replay(trees);
+/**
+ * Replays the spans, and says who changed what. With `keepsUndone`, a restore is one more edit and cuts no trail short:
+ * a merge may since have brought back what it took, and an undo has to find the turn's edits all the same.
+ */
+export function trailsOf(trees: TreeReader, spans: Span[], neighbours?: Neighbours, keepsUndone = false): Trails {
+  const replay = new Replay(trees, keepsUndone);
   for (const span of spans) replay.play(span, span.by === 'turn' || span.by === 'unsure' ? neighbours : undefined);
   for (const [path, edits] of replay.trails) if (edits.length === 0) replay.trails.delete(path);
   return replay.trails;
@@ -49,7 +52,10 @@ class Replay {
   /** What the conversation stopped looking at, as it was then. What changed there afterwards was not its doing. */
   private readonly lastSeen = new Map<BytePath, Entry>();
 
-  constructor(private readonly trees: TreeReader) {}
+  constructor(
+    private readonly trees: TreeReader,
+    private readonly keepsUndone: boolean,
+  ) {}
 
   play(span: Span, neighbours?: Neighbours): void {
     const { trees } = this;
@@ -97,7 +103,7 @@ class Replay {
     if (isSame(path, before, after)) return;
     const edits = this.trails.get(path) ?? [];
     this.trails.set(path, edits);
-    if (isRestore && !isGitPath(path)) {
+    if (isRestore && !this.keepsUndone && !isGitPath(path)) {
       const earlier = edits.findLastIndex(edit => isSame(path, edit.before, after));
       const resumed = earlier < 0 ? this.cut.get(`${path}\0${ownSpec(after)}`) : edits.slice(0, earlier);
       this.cut.set(`${path}\0${ownSpec(before)}`, [...edits]);

@@ -79,6 +79,8 @@ export interface Plan {
   thread?: string;
   /** Where in history the restored files come from. */
   target?: { snapshot: string; alone?: boolean };
+  /** The changes that it merges with may be later turns', and not only the user's. */
+  isUndo?: boolean;
   paths: PlannedPath[];
   git: GitFinding[];
   putsGitBack: boolean;

@@ -67,7 +67,7 @@ export async function confirm(session: Session, proposal: Proposal): Promise<{ f
 
 async function askConflicts(
   { engine, ui }: Session,
-  { paths, roots }: Plan,
+  { paths, roots, isUndo }: Plan,
   plan: (choices: Choices, sweptWithin: number) => Promise<Plan>,
 ): Promise<Choices['ticks']> {
   const conflicts = paths.flatMap(one => (one.action === 'keep' && one.why === 'conflict' ? [one] : []));
@@ -76,6 +76,7 @@ async function askConflicts(
     conflicts.map(({ path, isFolder, canMark = false }) => ({
       name: displayPath(path, roots[0]!, isFolder),
       isText: canMark,
+      isUndo,
       diff: () =>
         planDiff(engine, 'What restoring it would change', () =>
           plan({ only: [path], ticks: { [path]: true } }, Infinity),
@@ -106,5 +107,8 @@ export function report({ ui }: Session, message: string, { paths, leftover }: Ar
   const base = plan?.roots[0] ?? '';
   const git = plan ? [...(plan.putsGitBack ? ['Git was put back too.'] : []), ...describeGit(plan, base)] : [];
   const archive = leftover ? [`The old conversation will be archived by a later codexr command: ${leftover}`] : [];
-  ui.say([message, ...describeOutcome(paths, base), ...git, ...archive].join(' '), leftover ? 'warning' : undefined);
+  ui.say(
+    [message, ...describeOutcome(paths, base, plan?.isUndo), ...git, ...archive].join(' '),
+    leftover ? 'warning' : undefined,
+  );
 }

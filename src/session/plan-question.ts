@@ -15,7 +15,7 @@ import {
 /** The paths that stay, by why, most alarming first. */
 const STAYING: [Why, heading: string, advice?: string][] = [
   ['open', 'Open in another program, so these will be left alone:', 'Stop that program first to have them restored.'],
-  ['conflict', 'Changed by you too, and not mergeable; you will be asked about each:'],
+  ['conflict', 'Changed again later, and not mergeable; you will be asked about each:'],
   ['arrived', 'Moved here from elsewhere, and maybe the only copy; these will be kept:', 'Move them back yourself.'],
   ['unsure', 'Changed by you or by a command that was still running; these will be kept:'],
   ['overlap', 'Changed while another conversation was also working here; these will be kept:'],

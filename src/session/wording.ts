@@ -63,7 +63,7 @@ export function detailOf(planned: PlannedPath, base: BytePath): string | undefin
   if (planned.action === 'gap') return explainObstacle(planned.obstacle).wording;
   if (planned.action === 'move') return `back from ${displayPath(planned.from, base)}`;
   if (planned.action === 'reinstall') return 'dependencies changed: install again';
-  if (planned.action === 'merge') return planned.why ? WHYS[planned.why] : 'your own edits stay';
+  if (planned.action === 'merge') return planned.why ? WHYS[planned.why] : 'other edits stay';
   return planned.holder ? `open in ${planned.holder}` : planned.why && WHYS[planned.why];
 }
 
@@ -103,12 +103,17 @@ export function nameSome(
 }
 
 /** The sentences that follow the counts. They name the files if they are few, and always some that were removed. */
-export function describeOutcome(paths: PlannedPath[], base: BytePath): string[] {
+export function describeOutcome(paths: PlannedPath[], base: BytePath, isUndo = false): string[] {
   const named = (label: string, some: PlannedPath[], most = NAMES_IN_A_LINE, always = false): string[] =>
     some.length > 0 && (always || some.length <= most) ? [`${label}: ${nameSome(some, base, most)}.`] : [];
   return [
     ...named('Restored', having(paths, 'restore', 'move')),
-    ...named('Merged with your edits', having(paths, 'merge'), NAMES_IN_A_LINE, true),
+    ...named(
+      isUndo ? 'Later changes stay in' : 'Merged with your edits',
+      having(paths, 'merge'),
+      NAMES_IN_A_LINE,
+      true,
+    ),
     ...named('Removed', having(paths, 'remove'), 2 * NAMES_IN_A_LINE, true),
     ...named('Kept', having(paths, 'keep')),
     ...named('Cannot be restored', failedPaths(paths), NAMES_IN_A_LINE, true),

@@ -12,15 +12,17 @@ export interface Conflict {
   name: string;
   /** Only text can take conflict markers. */
   isText: boolean;
+  /** The later changes need not be the user's. */
+  isUndo?: boolean;
   /** A sentence on who changed it, in place of the usual one. */
   reason?: string;
   /** From the file on disk to what "restore" would leave. */
   diff?: () => DiffSource;
 }
 
-const CHOICES: [Resolution, string][] = [
-  ['keep', 'Keep mine: leave the file as it is now'],
-  ['restore', 'Restore it: /redo brings mine back'],
+const CHOICES: [Resolution, label: string, inAnUndo?: string][] = [
+  ['keep', 'Keep mine: leave the file as it is now', 'Leave the file as it is now'],
+  ['restore', 'Restore it: /redo brings mine back', 'Restore it without the later changes: /redo brings them back'],
   ['markers', 'Write both, between conflict markers'],
 ];
 
@@ -75,7 +77,7 @@ export function conflictsDialog(conflicts: Conflict[]): PanelFactory<Resolution[
 }
 
 function questionFor(conflicts: Conflict[], at: number): Question {
-  const { name, isText, reason } = conflicts[at]!;
+  const { name, isText, isUndo, reason } = conflicts[at]!;
   const position = conflicts.length > 1 ? ` (${grouped(at + 1)} of ${grouped(conflicts.length)})` : '';
   const usual = isText
     ? 'The same lines were changed again later:'
@@ -83,6 +85,8 @@ function questionFor(conflicts: Conflict[], at: number): Question {
   return {
     title: `Which version should stay?${position}`,
     sections: [{ heading: reason ?? usual, items: [{ name }] }],
-    choices: CHOICES.filter(([resolution]) => isText || resolution !== 'markers').map(([, label]) => label),
+    choices: CHOICES.filter(([resolution]) => isText || resolution !== 'markers').map(([, label, inAnUndo = label]) =>
+      isUndo ? inAnUndo : label,
+    ),
   };
 }
