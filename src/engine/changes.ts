@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { CodexrError } from '../base/errors.js';
-import { isWithin, onDisk, overlap, type BytePath } from '../base/paths.js';
+import { onDisk, overlap, type BytePath } from '../base/paths.js';
 import { changesOf as changesOfTurn, withMoves } from '../history/changes.js';
 import { turnIdOf, type Turn } from '../history/ledger.js';
 import { neighboursOf } from '../history/overlaps.js';
@@ -9,6 +9,7 @@ import { countLines as countEditedLines, diffText, type Hunk } from '../restore/
 import { isText, LARGEST_TEXT_BYTES } from '../restore/text/lines.js';
 import { isGitPath, isInGitFolder } from '../scan/scope.js';
 import { statOf } from '../scan/stat.js';
+import { readBytes } from '../store/content.js';
 import { ABSENT, type Entry } from '../store/entry.js';
 import type { Hash } from '../store/hash.js';
 import type { Place, Plan } from './api.js';
@@ -20,6 +21,7 @@ import { hold, scan, withStamps } from './workspace.js';
 
 // Counting lines reads both sides of every file, and a list must open at once.
 const MOST_BYTES_TO_COUNT = 4 * 1024 * 1024;
+const LARGEST_PATCHED_BYTES = 32 * 1024 * 1024;
 
 /** One file's change. A side that is unknown was not saved. */
 export interface FileChange {
@@ -43,7 +45,12 @@ export interface Changes {
 }
 
 /** What the prompt of this snapshot changed. */
-export async function changesOf(core: Core, place: Place, snapshot: string): Promise<Changes> {
+export async function changesOf(
+  core: Core,
+  place: Place,
+  snapshot: string,
+  only?: BytePath[],
+): Promise<Changes & { prompt: { id: string; label?: string } }> {
   const [project, found] = await core.projects.withSnapshot(place, snapshot);
   return project.store.read(() => {
     const turn = project.ledger.turn(turnIdOf(found));
@@ -51,9 +58,18 @@ export async function changesOf(core: Core, place: Place, snapshot: string): Pro
       throw new CodexrError('usage', `Snapshot ${found.id} is not a prompt's`, {
         hint: '`codexr snapshots diff` compares any two.',
       });
-    return { project: project.key, roots: found.roots, files: inReadingOrder(filesOf(project, turn), found.roots) };
+    const { id, label, roots } = turn.before;
+    const files = filesOf(project, turn).filter(change => isAmong(change, only));
+    return { project: project.key, roots, files: inReadingOrder(files, roots), prompt: { id, label } };
   });
 }
+
+/** A move counts at both its ends, and a folder that was not saved for all that it holds. */
+export const isAmong = ({ path, from = path }: FileChange, only: BytePath[] | undefined): boolean =>
+  !only || overlap(only, [path, from]);
+
+/** The folder that a patch's names start from: the repository around a root, or else the root. */
+export const topOf = (core: Core, root: BytePath): BytePath => core.projects.folderOf(root);
 
 export function filesOf({ ledger, store: { trees } }: Project, turn: Turn): FileChange[] {
   const { time, roots, thread } = turn.before;
@@ -90,11 +106,13 @@ export async function compare(
   const [other, second] = to === undefined ? [project] : await core.projects.withSnapshot(place, to);
   if (other !== project) throw new CodexrError('usage', `Snapshots ${from} and ${to} are of different projects`);
   const { roots } = first;
-  const isChosen = ({ path }: FileChange): boolean => only?.some(chosen => isWithin(path, chosen)) ?? true;
   const changesTo = (tree: Hash): Changes => ({
     project: project.key,
     roots,
-    files: inReadingOrder(between(project, first.tree, tree).filter(isChosen), roots),
+    files: inReadingOrder(
+      between(project, first.tree, tree).filter(change => isAmong(change, only)),
+      roots,
+    ),
   });
   if (second) return project.store.read(() => changesTo(second.tree));
   const { orInMemory } = await import('./planning.js');
@@ -129,6 +147,19 @@ function between({ store: { trees } }: Project, before: Hash, after: Hash): File
 export function diff(core: Core, project: string, change: FileChange): Promise<Hunk[] | undefined> {
   const { store } = core.projects.open(project);
   return store.read(() => withTexts(new Texts(store.objects), change, diffText));
+}
+
+/** Both sides whole, each undefined if no file is there. Undefined where they are too large to put in a patch. */
+export function bytesOf(
+  core: Core,
+  project: string,
+  { before, after, isUnstored }: FileChange,
+): Promise<[Uint8Array | undefined, Uint8Array | undefined] | undefined> {
+  const { store } = core.projects.open(project);
+  const isTooLarge = [before, after].some(entry => entry.kind === 'file' && entry.size > LARGEST_PATCHED_BYTES);
+  const read = (entry: Entry): Buffer | undefined =>
+    entry.kind === 'file' ? readBytes(store.objects, entry) : undefined;
+  return store.read(() => (isTooLarge || isUnstored ? undefined : [read(before), read(after)]));
 }
 
 /** Undefined for a file that has no lines, and with `quickly` for those beyond what can be counted at once. */

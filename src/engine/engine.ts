@@ -25,6 +25,12 @@ const OPERATIONS = {
   ...lazily(() => import('./untold.js'), 'hasUntold', 'takeUntold'),
   ...lazily(() => import('./listing.js'), 'list', 'describe', 'status'),
   ...lazily(() => import('./changes.js'), 'changesOf', 'changesIn', 'compare', 'diff', 'countLines'),
+  ...lazily(() => import('./changes.js'), 'topOf', 'bytesOf'),
+  ...lazily(() => import('./usage.js'), 'usage', 'countAllSnapshots'),
+  ...lazily(() => import('./blame.js'), 'blame'),
+  ...lazily(() => import('./copy-out.js'), 'copyOut'),
+  ...lazily(() => import('./bisection.js'), 'bisection'),
+  ...lazily(() => import('./scratch-copy.js'), 'fillScratch', 'removeScratch'),
   ...lazily(() => import('./upkeep.js'), 'families', 'tidy', 'collect', 'remove'),
   ...lazily(() => import('./checking.js'), 'verify', 'repair', 'watches'),
 };

@@ -1,9 +1,10 @@
 import type { BytePath } from '../base/paths.js';
 import { changesOf } from '../history/changes.js';
-import { isMilestone, turnIdOf } from '../history/ledger.js';
+import { isMilestone, turnIdOf, type Turn } from '../history/ledger.js';
 import { abandonedTurns, families, inFamily } from '../history/lineage.js';
 import { canonical } from '../scan/expand.js';
 import { allProjects } from '../store/catalog.js';
+import { toSpec } from '../store/entry.js';
 import type { Snapshot } from '../store/records.js';
 import { unlessDamaged } from '../store/verify.js';
 import type { Coverage, Place } from './api.js';
@@ -37,18 +38,45 @@ export function nearestWithSnapshots(core: Core, { roots }: Place): Promise<[Byt
   );
 }
 
-/** Oldest first. */
-export async function list(core: Core, place: Place, { steps = false, all = false } = {}): Promise<Listed[]> {
+/** Oldest first. With `only`, the prompts that changed those paths. */
+export async function list(
+  core: Core,
+  place: Place,
+  { steps = false, all, only }: { steps?: boolean; all?: boolean; only?: BytePath[] } = {},
+): Promise<Listed[]> {
   const [root, projects] = all ? [undefined, core.projects.all()] : await nearestWithSnapshots(core, place);
   const isShown = (snapshot: Snapshot): boolean =>
     (isMilestone(snapshot) || (steps && !snapshot.deleted && snapshot.kind !== 'pause')) &&
     (root === undefined || snapshot.roots.includes(root));
   let listed: Listed[] = [];
   for (const project of projects) {
-    const shown = (): Listed[] => describeAll(project, [...project.ledger.snapshots.values()].filter(isShown));
+    const shown = async (): Promise<Listed[]> => {
+      const turns = only && (await turnsThatChanged(project, only));
+      const isChosen = (snapshot: Snapshot): boolean => isShown(snapshot) && (turns?.has(turnIdOf(snapshot)) ?? true);
+      return describeAll(project, [...project.ledger.snapshots.values()].filter(isChosen));
+    };
     listed = listed.concat(await project.store.read(shown));
   }
   return listed.sort((a, b) => a.time - b.time);
+}
+
+async function turnsThatChanged(project: Project, paths: BytePath[]): Promise<Set<string | undefined>> {
+  const { filesOf, isAmong } = await import('./changes.js');
+  const { ledger, store } = project;
+  // A look-up in each snapshot rules out most turns, at far less than the cost of their changes.
+  const mayHave = ({ moments }: Turn): boolean =>
+    paths.some(
+      path =>
+        new Set(moments.map(({ tree }) => toSpec(store.trees.lookup(tree, path)))).size > 1 ||
+        store.trees.lookup(moments[0]!.tree, path).kind === 'unknown',
+    );
+  const has = (turn: Turn): boolean => mayHave(turn) && filesOf(project, turn).some(change => isAmong(change, paths));
+  return new Set(
+    ledger
+      .turns()
+      .filter(has)
+      .map(({ id }) => id),
+  );
 }
 
 export async function describe(core: Core, place: Place, id: string): Promise<Listed> {

@@ -1,8 +1,7 @@
 import fs from 'node:fs';
 import { expect, test } from 'vitest';
-import { codexrBin } from '../../scripts/offline/codex-home.ts';
-import { Terminal } from '../../scripts/offline/terminal.ts';
 import { runCli, setUp } from '../support/engine.js';
+import { inTerminal } from '../support/snapshots-terminal.js';
 
 async function edited() {
   const bench = setUp();
@@ -14,12 +13,6 @@ async function edited() {
   );
   return { ...bench, id, before };
 }
-
-const inTerminal = ({ files, home }, args, env) =>
-  new Terminal(codexrBin, ['snapshots', ...args], {
-    cwd: files.root,
-    env: { PATH: process.env.PATH, CODEX_HOME: home, ...env },
-  });
 
 test('restore and redo, with their JSON', async () => {
   const { cli, files, id, before } = await edited();
@@ -81,7 +74,9 @@ test("list shows this directory's snapshots, and with --steps their steps", asyn
     'step',
     'end',
   ]);
-  expect((await bench.cli('status', '--json')).json).toMatchObject([{ enabled: true, snapshots: 2, files: 6 }]);
+  expect((await bench.cli('status', '--json')).json).toMatchObject([
+    { enabled: true, snapshots: 2, snapshotsInAll: 3, files: 6 },
+  ]);
 });
 
 test("a prompt's snapshot follows the keep rule unless --all", async () => {
@@ -102,7 +97,14 @@ test('exit codes', async () => {
     ['nonsense'],
     ['restore'],
     ['list', '--nope'],
-    ['list', '--', 'a'],
+    ['status', '--', 'a'],
+    ['blame'],
+    ['blame', 'a', '--', 'b'],
+    ['bisect'],
+    ['bisect', '--'],
+    ['show', id],
+    ['revert', id, '--yes'],
+    ['restore', id, '--to', '../copy', '--git'],
     ['restore', id],
     ['redo', '--yes', 'x'],
     ['delete', id],
@@ -125,15 +127,27 @@ test('exit codes', async () => {
   });
 });
 
-test.each(['capture', 'list', 'diff', 'restore', 'redo', 'status', 'verify', 'delete', 'gc', 'doctor'])(
-  '%s has help',
-  async command => {
-    expect(await setUp().cli(command, '--help')).toMatchObject({
-      code: 0,
-      stdout: expect.stringContaining(`Usage: codexr snapshots ${command}`),
-    });
-  },
-);
+test.each([
+  'capture',
+  'list',
+  'show',
+  'diff',
+  'blame',
+  'bisect',
+  'restore',
+  'revert',
+  'redo',
+  'status',
+  'verify',
+  'delete',
+  'gc',
+  'doctor',
+])('%s has help', async command => {
+  expect(await setUp().cli(command, '--help')).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining(`Usage: codexr snapshots ${command}`),
+  });
+});
 
 test('gc --older-than drops prompts and restores, and never a manual snapshot', async () => {
   const bench = await edited();
@@ -151,7 +165,7 @@ test('in a terminal it asks first, colours diffs, and shows escapes as text', as
   bench.files.write({ 'evil\x1b]0;title\x07': 'text\x1b[2J\n' });
   const diff = inTerminal(bench, ['diff', bench.id]);
   await diff.until(() => diff.exit);
-  expect(diff.output).toContain('\x1b[32m+text␛[2J');
+  expect(diff.output).toContain('\x1b[32mtext␛[2J');
   const plain = inTerminal(bench, ['diff', bench.id], { NO_COLOR: '1' });
   await plain.until(() => plain.exit);
   expect(plain.output).not.toMatch(/\x1b\[3\dm/);

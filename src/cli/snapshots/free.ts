@@ -4,6 +4,7 @@ import { formatSize } from '../../session/wording.js';
 import { count } from '../../terminal/text.js';
 import { complain } from '../report.js';
 import type { Context } from './context.js';
+import { projectName, sizeRow } from './sizes.js';
 
 const UNIT_SECONDS: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400, w: 604_800 };
 
@@ -32,6 +33,14 @@ export async function gc(
     if (!(await out.confirm(`Delete ${count(old, 'snapshot')} of prompts and restores, in all directories?`))) return 1;
   }
   const { failed, ...total } = await collectAll(context, before, dryRun);
+  for (const { project, droppedSnapshots, freedBytes } of total.projects)
+    out.emit(
+      undefined,
+      sizeRow(freedBytes, [
+        ...projectName(project),
+        droppedSnapshots > 0 ? `  ${count(droppedSnapshots, 'snapshot')}` : '',
+      ]),
+    );
   const [snapshots, size] = [count(total.droppedSnapshots, 'snapshot'), formatSize(total.freedBytes)];
   out.emit({ dryRun, ...total }, [
     dryRun ? `Would drop ${snapshots} and free about ${size}.` : `Dropped ${snapshots} and freed ${size}.`,
@@ -39,26 +48,30 @@ export async function gc(
   return failed ? 1 : 0;
 }
 
+interface Total extends Collected {
+  /** Those that have something to free, the most first. */
+  projects: (Collected & { project: string })[];
+  failed: boolean;
+}
+
 /** A project that is damaged or held up is named, and keeps no other from being seen to. */
-async function collectAll(
-  { engine, home }: Context,
-  before?: number,
-  dryRun?: boolean,
-): Promise<Collected & { failed: boolean }> {
+async function collectAll({ engine, home }: Context, before?: number, dryRun?: boolean): Promise<Total> {
   const { missingFamilies } = await import('../../session/retention.js');
-  const total = { droppedSnapshots: 0, freedBytes: 0, failed: false };
+  const total: Total = { droppedSnapshots: 0, freedBytes: 0, projects: [], failed: false };
   for (const { project, families } of await engine.families()) {
     const deleted = missingFamilies(home, families).map(({ id }) => id);
     try {
       const { droppedSnapshots, freedBytes } = await engine.collect(project, { deleted, before, dryRun });
       total.droppedSnapshots += droppedSnapshots;
       total.freedBytes += freedBytes;
+      if (droppedSnapshots + freedBytes > 0) total.projects.push({ project, droppedSnapshots, freedBytes });
     } catch (error) {
       if (!hasErrno(error, 'store-damaged', 'busy', 'ENOSPC')) throw error;
       complain(error);
       total.failed = true;
     }
   }
+  total.projects.sort((a, b) => b.freedBytes - a.freedBytes);
   return total;
 }
 

@@ -1,17 +1,24 @@
-import { isatty } from 'node:tty';
 import { CodexrError, hasErrno } from '../../base/errors.js';
 import { formatProgress } from '../../session/wording.js';
 import { toBytes, toNative, toText, type BytePath } from '../../base/paths.js';
 import type { Progress } from '../../base/progress.js';
 import { notify } from '../report.js';
-import { paint, printable, type Line } from '../../terminal/text.js';
+import { paint, printable, textOf, type Line } from '../../terminal/text.js';
 import { throttle } from '../../base/throttle.js';
 
-/** A command's result, as text for people or as JSON Lines. */
+const BATCH_BYTES = 64 * 1024;
+
+/** A command's result, as text for people or as JSON Lines. It goes out in batches, and before anything waits. */
 export class Output {
+  /** Unlimited where the output is no terminal. */
+  readonly columns = (process.stdout.isTTY && process.stdout.columns) || Infinity;
   private progressShown = false;
+  /** One character a byte. */
+  private batch = '';
+  private flushing: NodeJS.Immediate | undefined;
 
   private readonly drawProgress: Progress = throttle((...args) => {
+    this.flush();
     process.stderr.write(`\r\x1b[K${printable(formatProgress(...args))}`);
     this.progressShown = true;
   });
@@ -20,8 +27,8 @@ export class Output {
 
   /** Without a terminal, only what a command waits for is said. */
   readonly progress: Progress = (task, done, total) => {
-    if ((this.hasTerminal ??= isatty(2))) return this.drawProgress(task, done, total);
-    if (task.startsWith('Waiting') && task !== this.lastWait) notify(`${(this.lastWait = task)}.`);
+    if ((this.hasTerminal ??= process.stderr.isTTY)) return this.drawProgress(task, done, total);
+    if (task.startsWith('Waiting') && task !== this.lastWait) this.notify(`${(this.lastWait = task)}.`);
   };
 
   constructor(readonly json: boolean) {
@@ -40,9 +47,48 @@ export class Output {
       );
   }
 
-  write(bytes: string | Buffer): void {
+  /** A line of a file after a margin. A pipe gets its bytes as they are. */
+  emitText(margin: Line, bytes: string): void {
+    if (process.stdout.isTTY)
+      this.emit(undefined, [...margin, toText(bytes).replace(/\r$/, '').replaceAll('\t', '    ')]);
+    else this.writeBytes(toBytes(paint(margin, false)), bytes, '\n');
+  }
+
+  /** Cut to the terminal's width. Measuring text is slow to load, and ASCII that fits needs none. */
+  async fitted(lines: Line[]): Promise<Line[]> {
+    const fits = (line: Line): boolean => {
+      const text = line.map(textOf).join('');
+      return text.length <= this.columns && /^[ -~]*$/.test(text);
+    };
+    if (this.columns === Infinity || lines.every(fits)) return lines;
+    const { clip } = await import('../../terminal/layout.js');
+    return lines.map(line => (fits(line) ? line : clip(line, this.columns)));
+  }
+
+  notify(message: string): void {
+    this.flush();
     this.clearProgress();
-    process.stdout.write(bytes);
+    notify(message);
+  }
+
+  /** Each has one character a byte. */
+  writeBytes(...parts: string[]): void {
+    for (const part of parts) this.batch += part;
+    if (this.batch.length >= BATCH_BYTES) this.flush();
+    else this.flushing ??= setImmediate(() => this.flush());
+  }
+
+  flush(): void {
+    clearImmediate(this.flushing);
+    this.flushing = undefined;
+    if (this.batch === '') return;
+    this.clearProgress();
+    process.stdout.write(this.batch, 'latin1');
+    this.batch = '';
+  }
+
+  private write(text: string): void {
+    this.writeBytes(toBytes(text));
   }
 
   clearProgress(): void {
@@ -56,9 +102,13 @@ export class Output {
     throw new CodexrError('usage', `Without a terminal to ask in, ${action} needs --yes`);
   }
 
+  get isBehind(): boolean {
+    return process.stdout.writableNeedDrain;
+  }
+
   /** Waits until a slow reader, such as a pager, has taken what was written. */
   async drained(): Promise<void> {
-    if (process.stdout.writableNeedDrain) await new Promise(resolve => process.stdout.write('', resolve));
+    if (this.isBehind) await new Promise(resolve => process.stdout.write('', resolve));
   }
 
   async confirm(question: string): Promise<boolean> {
@@ -66,6 +116,7 @@ export class Output {
   }
 
   async ask(question: string): Promise<string> {
+    this.flush();
     this.clearProgress();
     const { createInterface } = await import('node:readline/promises');
     const reader = createInterface({ input: process.stdin, output: process.stderr });

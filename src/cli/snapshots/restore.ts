@@ -40,13 +40,17 @@ export function restore(context: Context, snapshot: string, options: RestoreOpti
   return carryOut(context, 'restore', { goal: { kind: 'rewind', snapshot }, only: selectedPaths(context) }, options);
 }
 
+export function revert(context: Context, snapshot: string, options: RestoreOptions): Promise<number> {
+  return carryOut(context, 'revert', { goal: { kind: 'undo', snapshot }, only: selectedPaths(context) }, options);
+}
+
 export async function redo(context: Context, options: RestoreOptions): Promise<number> {
   const latest = (await context.engine.redoStack(context.place, 'files')).find(({ safety }) => safety);
   if (!latest) throw new CodexrError('not-found', 'Nothing to redo: there is no restore to undo in this directory');
   return carryOut(context, 'redo', { goal: { kind: 'redo', restore: latest.id } }, { ...options, git: latest.git });
 }
 
-export async function carryOut(
+async function carryOut(
   context: Context,
   verb: string,
   request: PlanRequest,
@@ -69,7 +73,7 @@ export async function carryOut(
     if (!yes) describe(context, shown, `${sentence(summarize(shown.paths, true))}.`);
     const ticks = await resolve(context, shown, options);
     if (yes) return Object.keys(ticks).length > 0 ? { ticks } : 'as-shown';
-    return (await out.confirm(`Restore in ${toNative(shown.roots[0]!)}?`)) ? { ticks } : undefined;
+    return (await out.confirm(`${sentence(verb)} in ${toNative(shown.roots[0]!)}?`)) ? { ticks } : undefined;
   };
   const agreed = await agreeOn(first, plan, ask);
   if (!agreed) return 1;

@@ -3,33 +3,49 @@ import type { BytePath } from '../../base/paths.js';
 import { isContent, type Entry, type Hunk } from '../../engine/api.js';
 import type { FileChange } from '../../engine/changes.js';
 
-export const nameInDiff = (path: BytePath, base: BytePath): string => posix.relative(base || '/', path);
+/** The lines above a file's hunks, in the form that `git apply` and `patch -p1` read. */
+export interface Header {
+  lines: string[];
+  /** Those that go before the first hunk. */
+  names: string[];
+  /** What stands for the hunks of a file that has no lines. */
+  binary: string;
+}
 
-/** In the form that `git apply` and `patch -p1` read. Without hunks, it is binary. */
-export function formatDiff(
-  name: string,
-  { before, after }: FileChange,
-  hunks: Hunk[] | undefined,
-  oldName = name,
-): string[] {
+export function headerOf({ path, from: oldPath = path, before, after }: FileChange, base: BytePath): Header {
+  const [oldName, name] = [oldPath, path].map(one => posix.relative(base || '/', one)) as [string, string];
   const [a, b] = [quote(`a/${oldName}`), quote(`b/${name}`)];
   const [from, to] = [isContent(before) ? a : '/dev/null', isContent(after) ? b : '/dev/null'];
-  const header = [`diff --git ${a} ${b}`];
-  if (!isContent(before)) header.push(`new file mode ${gitMode(after)}`);
-  else if (!isContent(after)) header.push(`deleted file mode ${gitMode(before)}`);
-  else if (gitMode(before) !== gitMode(after)) header.push(`old mode ${gitMode(before)}`, `new mode ${gitMode(after)}`);
-  if (oldName !== name) header.push(`rename from ${quote(oldName)}`, `rename to ${quote(name)}`);
-  if (!hunks) return [...header, `Binary files ${from} and ${to} differ`];
-  const lines = hunks.flatMap(hunk => [
-    `@@ -${range(hunk.oldStart, hunk.oldLines)} +${range(hunk.newStart, hunk.newLines)} @@`,
-    ...hunk.lines,
-  ]);
+  const lines = [`diff --git ${a} ${b}`];
+  if (gitMode(before) !== gitMode(after)) {
+    if (!isContent(before)) lines.push(`new file mode ${gitMode(after)}`);
+    else if (!isContent(after)) lines.push(`deleted file mode ${gitMode(before)}`);
+    else lines.push(`old mode ${gitMode(before)}`, `new mode ${gitMode(after)}`);
+  }
+  if (oldName !== name) lines.push(`rename from ${quote(oldName)}`, `rename to ${quote(name)}`);
   const end = name.includes(' ') ? '\t' : '';
-  return lines.length === 0 ? header : [...header, `--- ${from}${end}`, `+++ ${to}${end}`, ...lines];
+  return { lines, names: [`--- ${from}${end}`, `+++ ${to}${end}`], binary: `Binary files ${from} and ${to} differ` };
+}
+
+export const rangesOf = ({ oldStart, oldLines, newStart, newLines }: Hunk): string =>
+  `@@ -${range(oldStart, oldLines)} +${range(newStart, newLines)} @@`;
+
+/** Git takes a file that became a link, or the reverse, only as a removal and an addition. */
+export function asGitSees(change: FileChange): FileChange[] {
+  const { path, before, after } = change;
+  if (!isContent(before) || !isContent(after) || before.kind === after.kind) return [change];
+  return [
+    { path, before, after: { kind: 'absent' } },
+    { ...change, before: { kind: 'absent' }, edits: undefined },
+  ];
 }
 
 const range = (start: number, count: number): string => `${count === 0 ? start - 1 : start},${count}`;
-const gitMode = (entry: Entry): string => (entry.kind === 'file' ? (0o100000 | entry.mode).toString(8) : '120000');
+
+function gitMode(entry: Entry): string | undefined {
+  if (entry.kind === 'file') return (0o100000 | entry.mode).toString(8);
+  return entry.kind === 'link' ? '120000' : undefined;
+}
 
 function quote(name: string): string {
   const escaped = name.replace(
