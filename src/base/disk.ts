@@ -21,7 +21,7 @@ export const disk = {
   /** Makes all that was written to the file system of `folder` durable at once. False where that cannot be done. */
   syncVolume: (folder: string): Promise<boolean> => syncVolume(folder),
   mkdir: (path: PathLike): void => fs.mkdirSync(path, 0o700),
-  symlink: (target: PathLike, path: PathLike): void => fs.symlinkSync(target, path),
+  symlink: (target: PathLike, path: PathLike, type?: fs.symlink.Type): void => fs.symlinkSync(target, path, type),
   rename: (from: PathLike, to: PathLike): void => fs.renameSync(from, to),
   chmod: (path: PathLike, mode: number): void => fs.chmodSync(path, mode),
   chown: (path: PathLike, uid: number, gid: number): void => fs.lchownSync(path, uid, gid),

@@ -41,6 +41,9 @@ export const parentOf = (path: BytePath): BytePath => path.slice(0, Math.max(0, 
 export const nameOf = (path: BytePath): string => path.slice(path.lastIndexOf('/') + 1);
 export const namesOf = (path: BytePath): string[] => path.split('/').slice(1);
 
+/** `/`, or on Windows a drive or a share. */
+export const isDrive = (path: BytePath): boolean => path === '' || (WINDOWS && !path.includes('/', 1));
+
 export function isWithin(path: BytePath, folder: BytePath): boolean {
   return path.startsWith(folder) && (path.length === folder.length || path[folder.length] === '/');
 }

@@ -2,7 +2,8 @@ import { holdersOf, nameHolder } from '../base/holders.js';
 import type { Facts } from '../restore/decide.js';
 import { hasDatabaseHeader } from '../scan/databases.js';
 import type { Scanner } from '../scan/scanner.js';
-import { birthOf, stampOf, statOf } from '../scan/stat.js';
+import { latestBirth } from '../scan/clocks.js';
+import { stampOf, statOf } from '../scan/stat.js';
 import { readContent } from '../store/content.js';
 import type { Entry } from '../store/entry.js';
 import type { Objects } from '../store/objects.js';
@@ -22,7 +23,7 @@ export function factsOf(objects: Objects, scanner: Scanner, open: PlanRequest['o
     isDatabase: (...entries) => entries.some(mayBeDatabase),
     statOf(path) {
       const stat = statOf(path);
-      return stat && { inode: stat.ino, born: birthOf(stat), stamp: stampOf(stat) };
+      return stat && { inode: stat.ino, born: latestBirth(path, stat), stamp: stampOf(stat) };
     },
     holdersOf(paths) {
       const found = [...(open === 'ignore' ? [] : holdersOf(paths))].flatMap(([path, all]) => {

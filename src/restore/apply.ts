@@ -5,15 +5,18 @@ import { readContent } from '../store/content.js';
 import { disk, removeFile } from '../base/disk.js';
 import { ABSENT, isContent, type Entry, type FileEntry } from '../store/entry.js';
 import type { Objects } from '../store/objects.js';
-import { isWithin, onDisk, parentOf, toNative, type BytePath } from '../base/paths.js';
+import { isWithin, onDisk, parentOf, toNative, toText, type BytePath } from '../base/paths.js';
 import type { Change } from '../store/trees.js';
 import type { Progress } from '../base/progress.js';
 import { alike, Folders, probe } from './probe.js';
+import { canonical } from '../scan/expand.js';
 import { READ_FLAGS } from '../scan/read-entry.js';
 import { stagingPrefix } from '../scan/scope.js';
+import { fold } from '../scan/spelling.js';
 import { modeOf, statOf, UNREADABLE } from '../scan/stat.js';
 import type { Rename } from '../store/records.js';
 import { Syncs } from './syncs.js';
+import { isHeldOpen, Refusals, windowsLinkType } from './windows.js';
 
 // Two batches' blocks have to fit in the cache of unpacked blocks.
 const READ_AHEAD_FILES = 24;
@@ -49,8 +52,12 @@ class Application {
   private folders = new Folders();
   private readonly staged = new Map<BytePath, BytePath>();
   private readonly skipped: Skipped = new Map();
+  private readonly aroundLocked = new Set<BytePath>();
   private readonly touched = new Set<BytePath>();
   private readonly chmodded: BytePath[] = [];
+  private readonly refusals = new Refusals();
+  /** The folders that there will be, of those that the job knows. */
+  private coming: Set<BytePath> | undefined;
   private unpacking: Promise<void> | undefined;
   private readonly syncs: Syncs;
 
@@ -91,7 +98,10 @@ class Application {
       );
       await this.inPhase(folders, 'Restoring folders', change => this.place(change));
       await this.inPhase(moves, 'Moving files', move => this.move(move));
-      await this.inPhase(toClear.filter(holdsMoved), 'Removing files', change => this.clear(change));
+      const made = new Map(moves.length > 0 ? folders.map(({ path }) => [fold(path), path]) : []);
+      await this.inPhase(toClear.filter(holdsMoved), 'Removing files', change =>
+        this.folders.isAlias(change.path, made.get(fold(change.path)) ?? change.path) ? undefined : this.clear(change),
+      );
       await this.inPhase(files, 'Restoring files', change => this.place(change));
     } finally {
       await Promise.all([this.syncs.settled(), this.unpacking]);
@@ -114,23 +124,37 @@ class Application {
         const before = byPath.get(path)?.before;
         if (before) isDisturbed ||= !alike(await probe(path, before, scannedAt), before);
       }
-      if (isDisturbed) for (const path of paths) if (byPath.has(path)) this.skip(path);
+      const changing = paths.filter(path => byPath.has(path));
+      const isLocked = changing.length > 0 && paths.some(isHeldOpen);
+      if (isLocked || isDisturbed) for (const path of changing) this.skip(path, isLocked ? 'locked' : undefined);
     }
     return changes.filter(({ path }) => !this.skipped.has(path));
   }
 
   /** It never replaces anything. Where the source is gone and the destination is there, it was moved already. */
-  private move({ from, path }: { from: BytePath; path: BytePath }): void {
+  private async move({ from, path }: { from: BytePath; path: BytePath }): Promise<void> {
     const [source, destination] = [from, path].map(
       end => this.folders.isReal(parentOf(end)) && this.folders.holds(end),
     );
+    // It went along when its folder was given its old spelling.
+    if (destination && this.folders.isAlias(from, path)) return;
     for (const end of [from, path]) if (this.folders.isReal(parentOf(end))) this.open(parentOf(end));
-    if (source && !destination && this.folders.isReal(parentOf(path))) disk.rename(onDisk(from), onDisk(path));
+    const isFree =
+      !destination && this.folders.isReal(parentOf(path)) && (this.folders.namesakeOf(path) ?? from) === from;
+    if (source && isFree) await this.attempt(path, () => disk.rename(onDisk(from), onDisk(path)));
     else if (source || !destination) this.skip(path);
   }
 
-  private skip(path: BytePath): void {
-    this.skipped.set(path, 'changed-meanwhile');
+  /** A path that is locked also holds up what was to take its place, and the folders that it lies in. */
+  private skip(path: BytePath, reason: 'changed-meanwhile' | 'locked' = 'changed-meanwhile'): void {
+    if (!this.skipped.has(path)) this.skipped.set(path, this.aroundLocked.has(path) ? 'locked' : reason);
+    if (this.skipped.get(path) === 'locked') this.aroundLocked.add(parentOf(path));
+  }
+
+  private async attempt(path: BytePath, action: () => void): Promise<boolean> {
+    const isDone = await this.refusals.overcome(path, action);
+    if (!isDone) this.skip(path, 'locked');
+    return isDone;
   }
 
   /** Removes what an earlier attempt staged, and gives the changes that it did not make. */
@@ -171,8 +195,16 @@ class Application {
     const temporary = `${folder}/${stagingPrefix(this.job.id)}${this.staged.size}`;
     this.staged.set(path, temporary);
     if (after.kind === 'file') return this.writeFile(temporary, after, path);
-    if (after.kind === 'link') disk.symlink(Buffer.from(after.target, 'latin1'), onDisk(temporary));
+    if (after.kind === 'link') this.writeLink(temporary, after.target, path);
     this.inheritOwner(temporary, path);
+  }
+
+  private writeLink(temporary: BytePath, target: string, path: BytePath): void {
+    if (process.platform !== 'win32') return disk.symlink(Buffer.from(target, 'latin1'), onDisk(temporary));
+    this.coming ??= new Set(this.job.changes.flatMap(change => (change.after.kind === 'folder' ? change.path : [])));
+    const isFolder = (other: BytePath): boolean =>
+      this.coming!.has(other) || statOf(canonical(other))?.isDirectory() === true;
+    disk.symlink(toText(target), toNative(temporary), windowsLinkType(path, target, isFolder));
   }
 
   private async writeFile(temporary: BytePath, file: FileEntry, path: BytePath): Promise<void> {
@@ -198,7 +230,7 @@ class Application {
     if (!alike(now, before)) return this.skip(path);
     this.open(parentOf(path));
     try {
-      (before.kind === 'folder' ? disk.rmdir : disk.unlink)(onDisk(path));
+      await this.attempt(path, () => (before.kind === 'folder' ? disk.rmdir : disk.unlink)(onDisk(path)));
     } catch (error) {
       if (!hasErrno(error, 'ENOTEMPTY', 'EEXIST')) throw error;
       this.skip(path);
@@ -209,7 +241,9 @@ class Application {
     const { path, before, after } = change;
     if (!this.folders.isReal(parentOf(path))) return this.skip(path);
     const expected = mustClear(change) ? ABSENT : before;
-    const now = await probe(path, expected, this.job.scannedAt ?? 0);
+    const found = await probe(path, expected, this.job.scannedAt ?? 0);
+    const now = !alike(found, expected) && this.folders.isGhost(path) ? ABSENT : found;
+    if (now.kind === 'folder' && after.kind === 'folder') return this.adoptFolder(path);
     if (!alike(now, expected)) return alike(now, after) ? undefined : this.skip(path);
     if (isModeChange(change)) {
       disk.chmod(onDisk(path), (after as FileEntry).mode);
@@ -221,18 +255,30 @@ class Application {
       this.inheritOwner(path, parentOf(path));
       return this.folders.forget(path);
     }
-    await this.freeingInPool(path, expected, () => disk.rename(onDisk(this.staged.get(path)!), onDisk(path)));
-    this.staged.delete(path);
+    const replace = (): void => disk.rename(onDisk(this.staged.get(path)!), onDisk(path));
+    await this.freeingInPool(
+      path,
+      expected,
+      async () => (await this.attempt(path, replace)) && this.staged.delete(path),
+    );
+  }
+
+  /** A folder that was renamed by case alone cannot be removed and made again while it holds something that stays. */
+  private async adoptFolder(path: BytePath): Promise<void> {
+    const namesake = this.folders.namesakeOf(path);
+    if (!namesake) return;
+    this.open(parentOf(path));
+    if (await this.attempt(path, () => disk.rename(onDisk(namesake), onDisk(path)))) this.skipped.delete(namesake);
   }
 
   /** Freeing a file's blocks takes ten times as long as replacing its name, and happens wherever it is last closed. */
-  private async freeingInPool(path: BytePath, old: Entry, replace: () => void): Promise<void> {
+  private async freeingInPool(path: BytePath, old: Entry, replace: () => Promise<unknown>): Promise<void> {
     const fd =
       old.kind === 'file' && process.platform !== 'win32'
         ? tolerate([...UNREADABLE, ...MISSING], () => fs.openSync(onDisk(path), READ_FLAGS))
         : undefined;
     try {
-      replace();
+      await replace();
     } finally {
       if (fd !== undefined) await this.syncs.start(close(fd));
     }

@@ -1,7 +1,8 @@
 import type { Stats } from 'node:fs';
 import { isWithin, type BytePath } from '../base/paths.js';
 import type { Arrival } from '../store/records.js';
-import { birthOf, isBornBefore } from './stat.js';
+import { latestBirth } from './clocks.js';
+import { isBornBefore } from './stat.js';
 
 // Beyond these a restore still goes by the birth times that it finds on disk.
 const MOST_ARRIVALS = 5000;
@@ -20,7 +21,7 @@ export class Arrivals {
   /** A folder stands for all that came with it. A further name for a file is not its only one. */
   appeared(path: BytePath, stat: Stats): void {
     if (this.since === undefined || this.came.length >= MOST_ARRIVALS) return;
-    const [born, last] = [birthOf(stat), this.came.at(-1)];
+    const [born, last] = [latestBirth(path, stat), this.came.at(-1)];
     if (!isBornBefore(born, this.since) || (stat.isFile() && stat.nlink > 1)) return;
     if (!last || !isWithin(path, last.path)) this.came.push({ path, born, inode: stat.ino });
   }

@@ -1,5 +1,5 @@
 import type { Stats } from 'node:fs';
-import { isWithin, namesOf, type BytePath } from '../base/paths.js';
+import { isDrive, isWithin, namesOf, type BytePath } from '../base/paths.js';
 import type { Reason } from '../store/entry.js';
 import { isWorkTree, Repository, workTreeAround } from './git.js';
 import { deniedMatcher, gitIgnoreRules, snapshotIgnoreRules, type IgnoreRules } from './ignore-rules.js';
@@ -16,7 +16,7 @@ import {
   isInGitFolder,
   type Scope,
 } from './scope.js';
-import { statOf } from './stat.js';
+import { isEvicted, statOf } from './stat.js';
 
 /** What a folder hands down to its entries. */
 export interface FolderRules {
@@ -77,6 +77,7 @@ export class Classifier {
     if (parent.rules.git) return parent.rules.git === 'objects' ? 'budget' : 'save';
     const reason = CACHE_FILES.has(name) ? 'cache' : (parent.rules.excluded ?? this.hidden(name));
     if (this.pins.get(path)) return (reason && this.pinnedIn.add(path), 'save');
+    if (isEvicted(stat)) return reason ?? 'evicted';
     if (!reason) return 'budget';
     return tracked || this.inGit(path, parent.rules) ? 'save' : reason;
   }
@@ -154,8 +155,7 @@ export class Classifier {
 }
 
 /** Folders that hold far more than a project. */
-export const isHomeOrDrive = (folder: BytePath, home: BytePath): boolean =>
-  folder === '' || folder === home || (process.platform === 'win32' && !folder.includes('/', 1));
+export const isHomeOrDrive = (folder: BytePath, home: BytePath): boolean => folder === home || isDrive(folder);
 
 function reproducible({ path, name }: Found): Reason | undefined {
   if (CACHE_FOLDERS.has(name)) return 'cache';

@@ -2,24 +2,30 @@ import fs from 'node:fs';
 import { tolerate } from '../base/errors.js';
 import { isWithin, nameOf, onDisk, parentOf, toBytePath, toText, type BytePath } from '../base/paths.js';
 import type { Limits } from './scope.js';
+import { Spellings } from './spelling.js';
 import { statOf, tryListNames, UNREADABLE } from './stat.js';
 
 const DEVICE_FOLDERS = ['/dev', '/proc', '/sys'];
 
 /** The path as the scanner would come upon it: no links among its folders, and each name as the disk spells it. */
-export function canonical(path: BytePath): BytePath {
+export const canonical = (path: BytePath): BytePath => locate(path, new Spellings());
+
+function locate(path: BytePath, spellings: Spellings): BytePath {
   const real = tolerate([...UNREADABLE, 'ENOENT', 'ENOTDIR', 'ENAMETOOLONG'], () =>
     fs.realpathSync.native(onDisk(path), 'latin1'),
   );
-  if (real !== undefined) return process.platform === 'win32' ? toBytePath(toText(real)) : real.replace(/\/$/, '');
-  return parentOf(path) === '' ? path : `${canonical(parentOf(path))}/${nameOf(path)}`;
+  if (real === undefined) return parentOf(path) === '' ? path : `${locate(parentOf(path), spellings)}/${nameOf(path)}`;
+  if (process.platform === 'win32') return toBytePath(toText(real));
+  // Linux alone leaves each name as it was given, as on a USB stick or on WSL's Windows drives.
+  return process.platform === 'linux' ? spellings.of(real.replace(/\/$/, '')) : real.replace(/\/$/, '');
 }
 
 /** A link counts twice: a tool may replace it, or write through it. */
 export function resolveNamed(paths: BytePath[]): BytePath[] {
+  const spellings = new Spellings();
   const resolved = paths.flatMap(path => {
     const stat = statOf(path);
-    if (!stat?.isSymbolicLink()) return [canonical(path)];
+    if (!stat?.isSymbolicLink()) return [locate(path, spellings)];
     const link = `${canonical(parentOf(path))}/${nameOf(path)}`;
     return statOf(canonical(path))?.isDirectory() ? [link] : [link, canonical(path)];
   });

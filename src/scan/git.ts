@@ -3,10 +3,12 @@ import fs from 'node:fs';
 import { resolve } from 'node:path';
 import { hasErrno, MISSING, tolerate } from '../base/errors.js';
 import { findProgram } from '../base/find-program.js';
-import { isWithin, onDisk, parentOf, toBytePath, toNative, type BytePath } from '../base/paths.js';
+import { isDrive, isWithin, onDisk, parentOf, toBytePath, toNative, type BytePath } from '../base/paths.js';
+import { isRacy } from './clocks.js';
 import type { Scope } from './scope.js';
 import { SortedNames } from './sorted-names.js';
-import { isRacy, statOf, UNREADABLE } from './stat.js';
+import { fold, ignoresCase } from './spelling.js';
+import { statOf, UNREADABLE } from './stat.js';
 
 // A repository's config can point at a FIFO, which git would wait on for ever.
 const TIMEOUT_MS = 10_000;
@@ -17,6 +19,8 @@ export class Repository {
   /** Relative to `folder`, in git's order, which is that of their bytes. Asked for on first need. */
   private files: SortedNames | undefined;
   private failed = false;
+  /** Git keeps the spelling that a name was added in, whatever the disk has made of it since. */
+  private spell = (name: string): string => name;
 
   constructor(
     readonly folder: BytePath,
@@ -27,8 +31,8 @@ export class Repository {
 
   /** The path itself, or anything below it. */
   tracks(path: BytePath): boolean {
-    const name = path.slice(this.folder.length + 1);
     const files = (this.files ??= this.list());
+    const name = this.spell(path.slice(this.folder.length + 1));
     return files.indexOf(name) !== undefined || files.hasPrefix(`${name}/`);
   }
 
@@ -45,7 +49,11 @@ export class Repository {
     let listing = this.git('ls-files', '-z');
     if (this.failed) listing = this.git('ls-files', '-z');
     if (this.failed) this.stamp = '';
-    return new SortedNames(listing.split('\0').slice(0, -1));
+    const names = listing.split('\0').slice(0, -1);
+    const workTree = workTreeAround(this.folder) ?? this.folder;
+    if (process.platform !== 'darwin' && !ignoresCase(`${workTree}/.git`)) return new SortedNames(names);
+    this.spell = fold;
+    return new SortedNames(names.map(fold).sort());
   }
 
   /**
@@ -53,7 +61,7 @@ export class Repository {
    */
   private git(...args: string[]): string {
     // The agent can write under a root, so no `git` there is ever run. Under `/` lies every real install.
-    const writable = [...this.scope.roots, ...this.scope.enclosing].filter(root => root !== '');
+    const writable = [...this.scope.roots, ...this.scope.enclosing].filter(root => !isDrive(root));
     const program = findProgram(
       'git',
       path => !writable.some(root => isWithin(toBytePath(path), root)),

@@ -6,6 +6,7 @@ import { CodexrError, MISSING, toCodexrError, tolerate } from '../base/errors.js
 import { isWithin, onDisk, parentOf, toBytePath, toNative, toText, type BytePath } from '../base/paths.js';
 import { canonical } from './expand.js';
 import { IGNORE_FILE, type Scope } from './scope.js';
+import { fold, ignoresCase } from './spelling.js';
 import { statOf } from './stat.js';
 
 interface Layer {
@@ -21,13 +22,16 @@ export class IgnoreRules {
   private readonly layers = new Map<BytePath, Layer[]>();
 
   constructor(
-    private readonly textsIn: (folder: BytePath) => (string | undefined)[],
+    private readonly names: string[],
+    private readonly read: (path: BytePath) => string | undefined,
     private readonly isTop: (folder: BytePath) => boolean,
   ) {}
 
   ignores(path: BytePath, isFolder: boolean, parent = parentOf(path)): boolean {
     for (const { folder, rules } of this.layersOf(parent)) {
-      const { ignored, unignored } = rules.test(toText(path.slice(folder.length + 1)) + (isFolder ? '/' : ''));
+      const { ignored, unignored } = rules.test(
+        toText(path.slice(folder.length + 1)).normalize() + (isFolder ? '/' : ''),
+      );
       if (ignored || unignored) return ignored;
     }
     return false;
@@ -37,8 +41,10 @@ export class IgnoreRules {
     let layers = this.layers.get(folder);
     if (!layers) {
       const inherited = folder === '' || this.isTop(folder) ? [] : this.layersOf(parentOf(folder));
-      const texts = this.textsIn(folder).filter(text => text !== undefined);
-      layers = texts.length === 0 ? inherited : [{ folder, rules: compile(texts) }, ...inherited];
+      const files = this.names.map(name => `${folder}/${name}`);
+      const texts = files.flatMap(file => this.read(file) ?? []);
+      layers =
+        texts.length === 0 ? inherited : [{ folder, rules: compile(texts, files.some(ignoresCase)) }, ...inherited];
       this.layers.set(folder, layers);
     }
     return layers;
@@ -49,16 +55,13 @@ export class IgnoreRules {
 export function snapshotIgnoreRules({ roots, enclosing }: Pick<Scope, 'roots' | 'enclosing'>): IgnoreRules {
   const isTop = (folder: BytePath): boolean =>
     (roots.includes(folder) || enclosing.includes(folder)) && !roots.some(root => isWithin(parentOf(folder), root));
-  return new IgnoreRules(folder => [readOrFail(`${folder}/${IGNORE_FILE}`)], isTop);
+  return new IgnoreRules([IGNORE_FILE], readOrFail, isTop);
 }
 
 /** An unreadable `.gitignore` ignores nothing, which errs towards saving more. */
 export function gitIgnoreRules(): IgnoreRules {
   const read = (path: BytePath): string | undefined => tolerate(['EACCES', 'EPERM', 'ELOOP'], () => readRules(path));
-  return new IgnoreRules(
-    folder => [read(`${folder}/.git/info/exclude`), read(`${folder}/.gitignore`)],
-    folder => statOf(`${folder}/.git`) !== undefined,
-  );
+  return new IgnoreRules(['.git/info/exclude', '.gitignore'], read, folder => statOf(`${folder}/.git`) !== undefined);
 }
 
 /** Going on without the rules would save what the user asked never to save. */
@@ -80,9 +83,10 @@ function readRules(path: BytePath): string | undefined {
   );
 }
 
-function compile(texts: string[]): ignore.Ignore {
+/** An editor writes a rule in one Unicode form, and macOS may write the name in the other. */
+function compile(texts: string[], ignorecase: boolean): ignore.Ignore {
   const create = createRequire(import.meta.url)('ignore') as typeof ignore;
-  return create({ ignorecase: false, allowRelativePaths: true }).add(texts.join('\n'));
+  return create({ ignorecase, allowRelativePaths: true }).add(texts.join('\n').normalize());
 }
 
 /** Matches what Codex's permissions deny the agent: native paths and globs, each with all that lies below it. */
@@ -90,7 +94,12 @@ export function deniedMatcher(patterns: string[]): (path: BytePath) => boolean {
   if (patterns.length === 0) return () => false;
   const picomatch = createRequire(import.meta.url)('picomatch') as typeof Picomatch;
   const literals = patterns.flatMap(pattern => [toBytePath(pattern), canonical(toBytePath(pattern))]);
-  const globs = literals.filter(path => /[*?[{]/.test(path)).map(toText);
-  const matches = picomatch([...globs, ...globs.map(glob => `${glob}/**`)], { dot: true, noextglob: true });
-  return path => literals.some(denied => isWithin(path, denied)) || matches(toText(path));
+  const matcher = (spell: (path: BytePath) => BytePath): ((path: BytePath) => boolean) => {
+    const denied = literals.map(spell);
+    const globs = denied.filter(path => /[*?[{]/.test(path)).map(toText);
+    const matches = picomatch([...globs, ...globs.map(glob => `${glob}/**`)], { dot: true, noextglob: true });
+    return path => denied.some(folder => isWithin(spell(path), folder)) || matches(toText(spell(path)));
+  };
+  const [exactly, loosely] = [matcher(path => path), matcher(fold)];
+  return path => exactly(path) || (loosely(path) && ignoresCase(path));
 }

@@ -232,7 +232,8 @@ function isTracked(known: Item | undefined, isFolder: boolean): boolean {
   return known !== undefined && (known.spec[0] === 'f' || known.spec[0] === 'l' || known.spec.startsWith('u pending'));
 }
 
-const isRuleFile = (name: string): boolean => name === IGNORE_FILE || name === '.gitignore';
+const isRuleFile = (name: string): boolean =>
+  name[0] === '.' && [IGNORE_FILE, '.gitignore'].includes(name.toLowerCase());
 
 /** What tools leave among dependencies while they run. */
 const isScratchName = (name: string): boolean =>

@@ -45,6 +45,12 @@ export const POLICIES: Record<Reason, Policy> = {
   'no-room': policy("too large for the free space on the store's disk", 'loss', true, 'Free some disk space.'),
   'too-deep': policy('path too long or too deep', 'loss', false),
   unreadable: policy('unreadable', 'loss', false),
+  evicted: policy(
+    'in the cloud, and not on this disk',
+    'loss',
+    true,
+    'Download it, or look among the deleted files there.',
+  ),
   unsettled: policy('a database that was being written while it was read', 'loss', false),
   lost: policy('lost to damage in the store', 'loss', false),
 };

@@ -2,7 +2,8 @@ import type { Stats } from 'node:fs';
 import { createRequire } from 'node:module';
 import { Worker } from 'node:worker_threads';
 import type { BytePath } from '../base/paths.js';
-import { isRacy, statOf } from './stat.js';
+import { StampTrust } from './clocks.js';
+import { statOf } from './stat.js';
 
 export const STAMP_WORDS = 4;
 // Below this a second thread saves less than it costs in memory.
@@ -52,6 +53,7 @@ export class Stamps {
   /** Files with more than one name: a write through another name reaches no watcher of ours. */
   readonly linked: Set<number>;
   private helper: { worker: Worker; unsent: Set<number> } | undefined;
+  private readonly trust = new StampTrust();
 
   /** A free slot has no path. */
   constructor(
@@ -79,6 +81,7 @@ export class Stamps {
   remove(slot: number): void {
     this.paths[slot] = '';
     this.linked.delete(slot);
+    this.trust.forget(slot);
     this.free.push(slot);
     this.helper?.unsent.add(slot);
   }
@@ -86,7 +89,7 @@ export class Stamps {
   /** `moment` is no later than the stat. */
   set(slot: number, stat: Stats, moment: number): void {
     const at = slot * STAMP_WORDS;
-    this.values[at] = isRacy(stat, moment) ? NaN : stat.ctimeMs;
+    this.values[at] = this.trust.trusts(slot, this.paths[slot]!, stat, moment) ? stat.ctimeMs : NaN;
     this.values[at + 1] = stat.mtimeMs;
     this.values[at + 2] = stat.size;
     this.values[at + 3] = stat.ino;

@@ -15,6 +15,11 @@ export const UNREADABLE: string[] = [
   'EINVAL',
   'EISDIR',
   'EAGAIN',
+  // A server or a drive that is away.
+  ...'ETIMEDOUT ENODEV EHOSTDOWN EHOSTUNREACH ENETDOWN ENETUNREACH ECONNRESET ECONNABORTED'.split(' '),
+  ...'ECONNREFUSED ECANCELED EREMOTEIO ENOTSUP EPROTO EILSEQ'.split(' '),
+  // A file that iCloud or OneDrive cannot fetch. Node has no name for macOS's EDEADLK (11) or for ESTALE (70, 116).
+  ...['EDEADLK', 'UNKNOWN', ...[11, 70, 116].map(errno => `Unknown system error -${errno}`)],
 ];
 
 const NO_THROW = { throwIfNoEntry: false };
@@ -38,7 +43,7 @@ export function reasonFor(error: unknown): Reason | undefined {
   const { code = '' } = error as NodeJS.ErrnoException;
   if (code === 'ENOENT' || code === 'ENOTDIR') return undefined;
   if (code === 'ENAMETOOLONG') return 'too-deep';
-  if (UNREADABLE.includes(code)) return 'unreadable';
+  if (UNREADABLE.includes(code) || code.startsWith('Unknown system error')) return 'unreadable';
   throw error;
 }
 
@@ -46,6 +51,10 @@ export const listNames = (folder: BytePath): string[] => fs.readdirSync(onDisk(f
 
 export const tryListNames = (folder: BytePath): string[] =>
   tolerate([...UNREADABLE, 'ENOENT', 'ENOTDIR', 'ENAMETOOLONG'], () => listNames(folder)) ?? [];
+
+/** macOS has moved its content to the cloud, and reading it would download it. */
+export const isEvicted = (stat: Stats): boolean =>
+  process.platform === 'darwin' && stat.isFile() && stat.size > 0 && stat.blocks === 0;
 
 export const modeOf = (stat: Stats): number => stat.mode & 0o7777;
 
@@ -70,10 +79,3 @@ const CLOCK_TICK_MS = 10;
 /** Where the file system keeps no birth time, the last write has to do. */
 export const birthOf = (stat: Stats): number => stat.birthtimeMs || stat.mtimeMs;
 export const isBornBefore = (birth: number, moment: number): boolean => birth < moment - CLOCK_TICK_MS;
-
-/**
- * A write in the same timestamp tick as `moment` would leave the times as they are. Whole seconds hint at FAT's two.
- */
-export function isRacy({ ctimeMs }: Stats, moment: number): boolean {
-  return ctimeMs > moment - (ctimeMs % 1000 === 0 ? 2000 : 20);
-}

@@ -19,6 +19,7 @@ export const REASONS = [
   'no-room',
   'too-deep',
   'unreadable',
+  'evicted',
   'unsettled',
   'lost',
 ] as const;

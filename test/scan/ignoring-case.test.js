@@ -1,4 +1,5 @@
 import fs from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
 import { expectRoundTrip, setUp } from '../support/engine.js';
 import { errno, interceptWrites } from '../support/faults.js';
@@ -7,26 +8,21 @@ afterEach(() => vi.restoreAllMocks());
 
 /** Makes a name under `root` answer to any spelling of it, as on most Macs and on Windows. */
 function ignoreCaseUnder(root) {
-  const { readdirSync, existsSync } = fs;
+  const { readdirSync, existsSync, renameSync } = fs;
   const spelled = path => {
     if (typeof path !== 'string' || !path.startsWith(`${root}/`)) return path;
     const [folder, name] = [spelled(path.slice(0, path.lastIndexOf('/'))), path.slice(path.lastIndexOf('/') + 1)];
     const names = existsSync(`${folder}/.`) ? readdirSync(folder) : [];
     return `${folder}/${names.find(known => known.toLowerCase() === name.toLowerCase()) ?? name}`;
   };
-  for (const call of [
-    'lstatSync',
-    'openSync',
-    'readdirSync',
-    'mkdirSync',
-    'renameSync',
-    'unlinkSync',
-    'rmdirSync',
-    'chmodSync',
-  ]) {
+  for (const call of ['lstatSync', 'openSync', 'readdirSync', 'mkdirSync', 'unlinkSync', 'rmdirSync', 'chmodSync']) {
     const real = fs[call];
     vi.spyOn(fs, call).mockImplementation((...args) => real(...args.map(spelled)));
   }
+  vi.spyOn(fs, 'renameSync').mockImplementation((from, to) => {
+    const respells = spelled(from) === spelled(to);
+    renameSync(spelled(from), respells ? join(spelled(dirname(to)), basename(to)) : spelled(to));
+  });
 }
 
 function renamedByCase() {
@@ -40,6 +36,18 @@ function renamedByCase() {
 test('a rename that changes only the case is undone and redone', async () => {
   const { bench, work } = renamedByCase();
   await expectRoundTrip(bench, work);
+});
+
+test.each(['secret.pem', 'Deep/node_modules/x/index.js'])('and so is that of a folder that holds %s', async unsaved => {
+  const { bench, work } = renamedByCase();
+  bench.files.write({ '.codexsnapignore': '*.pem', [`Src/${unsaved}`]: '1' });
+  const before = bench.files.state();
+  const id = await bench.turn(work);
+  const after = bench.files.state();
+  expect(Object.values(await bench.restore(id)).filter(word => word.startsWith('gap'))).toEqual([]);
+  expect(bench.files.state()).toEqual(before);
+  await bench.redo();
+  expect(bench.files.state()).toEqual(after);
 });
 
 test('and a recovery from any point of that loses no file', async () => {
