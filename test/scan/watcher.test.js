@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { toBytePath } from '../../src/base/paths.ts';
-import { isRacy } from '../../src/scan/stat.ts';
+import { isRacy } from '../../src/scan/clocks.ts';
 import { Stamps } from '../../src/scan/stamps.ts';
 import { inotifyLimit, Watcher } from '../../src/scan/watcher.ts';
 import { setUp } from '../support/engine.js';
