@@ -2,7 +2,18 @@ import { join } from 'node:path';
 
 export const FORMAT_VERSION = 2;
 
-const SHARED = ['format', 'projects', 'catalog', 'unused', 'reserve', 'tidied', 'cache', 'moves', 'hooks'] as const;
+const SHARED = [
+  'format',
+  'projects',
+  'catalog',
+  'unused',
+  'reserve',
+  'tidied',
+  'cache',
+  'moves',
+  'hooks',
+  'damaged',
+] as const;
 
 export type Layout = Record<'root' | (typeof SHARED)[number], string>;
 

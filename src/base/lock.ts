@@ -9,11 +9,23 @@ const LONGEST_PAUSE_MS = 50;
 const MUTE_MS = 1000;
 // A suspended holder will not let go by itself.
 const SUSPENDED_MS = 10_000;
+const SUSPENDED = 'Waiting: ';
 
 export type LockMode = 'shared' | 'exclusive';
 
 /** Called again and again while a lock is awaited, and after a second with what holds it up. It throws to give up. */
 export type Waiting = (cause: string | undefined) => void;
+
+/** Gives up as soon as the holder is known to be suspended. For a project that the user is not working in. */
+export const impatient =
+  (waiting: Waiting): Waiting =>
+  cause => {
+    if (cause?.startsWith(SUSPENDED)) throw busy(cause.slice(SUSPENDED.length));
+    waiting(cause);
+  };
+
+const busy = (cause: string, path?: string): CodexrError =>
+  new CodexrError('busy', cause, { path, hint: 'Resume it with `fg`, or end it.' });
 
 let locks: ReturnType<typeof loadLocks> | undefined;
 
@@ -79,6 +91,6 @@ function causeOfWait(path: string, waitedMs: number): string {
   const suspended = holders.find(holder => holder.stopped);
   if (!suspended) return `Waiting for another codexr in this project${holders[0] ? ` (pid ${holders[0].pid})` : ''}`;
   const cause = `${nameHolder(suspended)} is suspended while it works on this project's snapshots`;
-  if (waitedMs < SUSPENDED_MS) return `Waiting: ${cause}`;
-  throw new CodexrError('busy', cause, { path, hint: 'Resume it with `fg`, or end it.' });
+  if (waitedMs < SUSPENDED_MS) return SUSPENDED + cause;
+  throw busy(cause, path);
 }

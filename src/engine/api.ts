@@ -36,6 +36,8 @@ export interface EngineOptions {
 export interface EngineEvents {
   progress?: Progress;
   recovered?: (recovery: Recovery) => void;
+  /** Another project could not be read, and the call went on without it. */
+  passedOver?: (problem: string) => void;
 }
 
 /** For each of these threads, the one that Codex forked it from. */

@@ -37,7 +37,7 @@ export class Core {
     const places = { codexHome: canonical(toBytePath(codexHome)), home: canonical(toBytePath(home)) };
     const scope = { ...places, trackHidden, denied, env, limits: { ...LIMITS, ...limits } };
     this.layout = layoutOf(codexHome);
-    this.projects = new Projects(this.layout, places.home, this.waiting);
+    this.projects = new Projects(this.layout, places.home, this.waiting, events.passedOver);
     this.workspace = new Workspace(this.projects, scope, { resident, watch, progress: events.progress });
   }
 

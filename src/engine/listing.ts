@@ -55,7 +55,7 @@ export async function list(
       const isChosen = (snapshot: Snapshot): boolean => isShown(snapshot) && (turns?.has(turnIdOf(snapshot)) ?? true);
       return describeAll(project, [...project.ledger.snapshots.values()].filter(isChosen));
     };
-    listed = listed.concat(await project.store.read(shown));
+    listed = listed.concat((await core.projects.unlessBroken(project, project.store.read(shown))) ?? []);
   }
   return listed.sort((a, b) => a.time - b.time);
 }

@@ -64,7 +64,10 @@ export function branches(core: Core, place: Place): Promise<Branch[]> {
 
 export async function projectOfRestore(core: Core, place: Place, id: string): Promise<Project> {
   const projects = await projectsNear(core, place);
-  for (const project of projects) if (await project.store.read(() => project.ledger.restores.has(id))) return project;
+  for (const project of projects) {
+    const reading = project.store.read(() => project.ledger.restores.has(id));
+    if (await (project === projects[0] ? reading : core.projects.unlessBroken(project, reading))) return project;
+  }
   return projects[0]!;
 }
 

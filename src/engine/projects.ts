@@ -1,9 +1,9 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { disk, makeFolders, removeFile } from '../base/disk.js';
-import { CodexrError, MISSING, tolerate } from '../base/errors.js';
+import { disk, makeFolders, removeFile, syncPath } from '../base/disk.js';
+import { CodexrError, MISSING, toCodexrError, tolerate } from '../base/errors.js';
 import { FORMAT_VERSION, projectLayoutOf, type Layout } from '../base/layout.js';
-import type { Waiting } from '../base/lock.js';
+import { impatient, type Waiting } from '../base/lock.js';
 import { isWithin, parentOf, type BytePath } from '../base/paths.js';
 import { Ledger } from '../history/ledger.js';
 import { inFamily } from '../history/lineage.js';
@@ -16,6 +16,7 @@ import { Store } from '../store/store.js';
 import type { Place } from './api.js';
 
 const SHORTEST_ID = 4;
+export const DISCARDED = '.discarded';
 
 export interface Project {
   key: string;
@@ -32,10 +33,11 @@ export class Projects {
     readonly layout: Layout,
     private readonly home: BytePath,
     private readonly waiting: Waiting,
+    private readonly passedOver?: (problem: string) => void,
   ) {}
 
   open(key: string): Project {
-    if (!this.opened.has(key)) this.opened.set(key, this.visit(key));
+    if (!this.opened.has(key)) this.opened.set(key, this.visit(key, this.waiting));
     return this.opened.get(key)!;
   }
 
@@ -46,7 +48,29 @@ export class Projects {
 
   /** One at a time, and none is kept in memory. */
   *all(): Generator<Project> {
-    for (const key of allProjects(this.layout)) yield this.opened.get(key) ?? this.visit(key);
+    for (const key of allProjects(this.layout)) yield this.opened.get(key) ?? this.visit(key, impatient(this.waiting));
+  }
+
+  /** One project's damage or locks fail no command about others: it is named, and passed over. */
+  async unlessBroken<T>({ key }: Project, work: Promise<T>): Promise<T | undefined> {
+    try {
+      return await work;
+    } catch (cause) {
+      const { code, message } = toCodexrError(cause);
+      if (code !== 'store-damaged' && code !== 'busy' && code !== 'io') throw cause;
+      this.passedOver?.(`Passed over the snapshots of ${key}: ${message}.`);
+      return undefined;
+    }
+  }
+
+  /** By a rename first, since half a store would look like a damaged one. */
+  async discard(key: string): Promise<void> {
+    const [{ root }, discarded] = [projectLayoutOf(this.layout, key), join(this.layout.unused, key + DISCARDED)];
+    fs.rmSync(discarded, { recursive: true, force: true });
+    disk.rename(root, discarded);
+    await syncPath(this.layout.projects);
+    fs.rmSync(discarded, { recursive: true, force: true });
+    this.opened.delete(key);
   }
 
   /** The repository around a root, or else the root itself. */
@@ -71,7 +95,7 @@ export class Projects {
       const knows = (): boolean =>
         ledger.branches.has(conversation!.thread) ||
         [...ledger.snapshots.values()].some(inFamily(ledger, conversation));
-      if (await unlessBroken(store.read(knows))) project = other;
+      if (await this.unlessBroken(other, store.read(knows))) project = other;
     }
     this.lastPlace = { key, project };
     return project;
@@ -79,10 +103,13 @@ export class Projects {
 
   /** The nearest folder, from this one up, that `has` something in a project, and the projects in which it has. */
   async nearest(folder: BytePath, has: (project: Project, root: BytePath) => boolean): Promise<[BytePath, Project[]]> {
+    const own = keyOf(this.folderOf(folder));
     for (let root = folder; ; root = parentOf(root)) {
       const found: Project[] = [];
-      for (const project of this.with(root))
-        if (await project.store.read(() => has(project, root))) found.push(project);
+      for (const project of this.with(root)) {
+        const reading = project.store.read(() => has(project, root));
+        if (await (project.key === own ? reading : this.unlessBroken(project, reading))) found.push(project);
+      }
       if (found.length > 0 || root === '') return [root, found];
     }
   }
@@ -94,9 +121,10 @@ export class Projects {
 
   /** Looks near `place` first, then in each project whose log mentions the id. A unique beginning will do. */
   async withSnapshot(place: Place, id: string): Promise<[Project, Snapshot]> {
-    const near = new Set([await this.of(place), ...this.around(canonical(place.roots[0]!))]);
+    const own = await this.of(place);
+    const near = new Set([own, ...this.around(canonical(place.roots[0]!))]);
     const mentions = (key: string): boolean | undefined =>
-      tolerate([...MISSING, 'EACCES', 'EIO'], () =>
+      tolerate([...MISSING, 'EACCES', 'EIO', 'EISDIR'], () =>
         fs.readFileSync(projectLayoutOf(this.layout, key).log).includes(`"id":"${id}`),
       );
     const far = (): Project[] =>
@@ -106,7 +134,8 @@ export class Projects {
     const found: [Project, Snapshot][] = [];
     for (const projects of [() => near, far]) {
       for (const project of projects()) {
-        const snapshots = await project.store.read(() => matching(project.ledger, id));
+        const reading = project.store.read(() => matching(project.ledger, id));
+        const snapshots = (await (project === own ? reading : this.unlessBroken(project, reading))) ?? [];
         if (snapshots[0]?.id === id) return [project, snapshots[0]];
         found.push(...snapshots.map((snapshot): [Project, Snapshot] => [project, snapshot]));
       }
@@ -139,9 +168,9 @@ export class Projects {
     return projectsWith(this.layout, root).map(key => this.open(key));
   }
 
-  private visit(key: string): Project {
+  private visit(key: string, waiting: Waiting): Project {
     const ledger = new Ledger();
-    return { key, ledger, store: new Store(projectLayoutOf(this.layout, key), ledger, this.waiting) };
+    return { key, ledger, store: new Store(projectLayoutOf(this.layout, key), ledger, waiting) };
   }
 }
 
@@ -149,12 +178,4 @@ function matching({ snapshots }: Ledger, id: string): Snapshot[] {
   const exact = snapshots.get(id);
   const isMatch = (snapshot: Snapshot): boolean => id.length >= SHORTEST_ID && snapshot.id.startsWith(id);
   return (exact ? [exact] : [...snapshots.values()].filter(isMatch)).filter(({ deleted }) => !deleted);
-}
-
-/** Another project's damage is no reason to fail this one. */
-function unlessBroken<T>(reading: Promise<T>): Promise<T | undefined> {
-  return reading.catch((error: unknown) => {
-    if (error instanceof CodexrError && error.code === 'store-damaged') return undefined;
-    throw error;
-  });
 }

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { listFolder, removeFile } from '../base/disk.js';
-import { CodexrError, hasErrno, UNWRITABLE } from '../base/errors.js';
+import { CodexrError, hasErrno, MISSING, UNWRITABLE } from '../base/errors.js';
 import { isLocked } from '../base/lock.js';
 import { isMilestone, isMoment, turnIdOf } from '../history/ledger.js';
 import { familiesIn, missingId, recordsOfFamilies, recordsOlderThan, spentRecords } from '../history/retention.js';
@@ -11,7 +11,7 @@ import { closeJournal, openJournals } from '../store/journals.js';
 import { dropOf, type LogRecord } from '../store/records.js';
 import type { Family, Place } from './api.js';
 import type { Core } from './core.js';
-import type { Project } from './projects.js';
+import { DISCARDED, type Project } from './projects.js';
 import { hasWriters, isAlive } from './writer.js';
 
 // A rollout that is missing may only have been moved, or lie on a volume that is not mounted.
@@ -56,7 +56,7 @@ export async function tidy(core: Core, key: string, gone: Gone = {}): Promise<vo
     const pace = core.pace(() => core.hasCallsWaiting || isLocked(store.layout.wantedLock, 'exclusive'));
     const collect = (): Promise<number> =>
       collectGarbage(store, {
-        drop: new Set([...spentRecords(ledger, new Set()), ...spentHolds(core, project)]),
+        drop: new Set([...spentRecords(ledger, new Set()), ...spentHolds(project, owesPurge ? core : undefined)]),
         thorough: store.owesPurge,
         pace,
       });
@@ -76,7 +76,7 @@ export function collect(
   const { store, ledger } = project;
   const run = async (): Promise<Collected> => {
     const drop = new Set([...recordsOfFamilies(ledger, new Set(deleted)), ...recordsOlderThan(ledger, before)]);
-    for (const id of [...spentRecords(ledger, drop), ...spentHolds(core, project)]) drop.add(id);
+    for (const id of [...spentRecords(ledger, drop), ...spentHolds(project, core)]) drop.add(id);
     const droppedSnapshots = [...ledger.snapshots.values()].filter(one => drop.has(one.id) && isMilestone(one)).length;
     const freedBytes = await collectGarbage(store, { drop, thorough: true, dryRun, progress: core.events.progress });
     return { droppedSnapshots, freedBytes };
@@ -119,23 +119,27 @@ function forgetting({ ledger }: Project, { missing = [], deleted = [] }: Gone): 
 /** A launch saves the workspace before any prompt. If none ever came, the next launch elsewhere removes all that. */
 async function removeUnused({ layout, projects }: Core, own: string): Promise<void> {
   for (const key of listFolder(layout.unused).filter(name => name !== own)) {
+    if (key.endsWith(DISCARDED)) {
+      fs.rmSync(join(layout.unused, key), { recursive: true, force: true });
+      continue;
+    }
     const { store, ledger } = projects.open(key);
-    const remove = (): void => {
+    const remove = async (): Promise<void> => {
       const isUnused = ledger.snapshots.size + ledger.restores.size + store.log.damagedAt.length === 0;
       if (isUnused && hasWriters(store.layout)) return;
-      if (isUnused) fs.rmSync(store.layout.root, { recursive: true, force: true });
+      if (isUnused) await projects.discard(key);
       removeFile(join(layout.unused, key));
     };
     if (!store.exists()) removeFile(join(layout.unused, key));
-    else if (!hasWriters(store.layout)) await store.own(() => Promise.resolve(remove()), giveWay).catch(quietly);
+    else if (!hasWriters(store.layout)) await store.own(remove, giveWay).catch(quietly);
     projects.forget(key);
   }
 }
 
-/** This process's own are spent too: it tidies up before it plans, or when it is done. */
-function spentHolds({ workspace }: Core, { store }: Project): string[] {
+/** Those of dead processes. When the user wants something gone, the plan that `own` last made does not keep it. */
+function spentHolds({ store }: Project, own?: Core): string[] {
   const holds = [...store.records.values()].filter(record => record.type === 'hold').map(({ id }) => id);
-  return holds.filter(id => id === workspace.current?.writer.id || !isAlive(store.layout, id));
+  return holds.filter(id => id === own?.workspace.current?.writer.id || !isAlive(store.layout, id));
 }
 
 function removeDeadWriters({ store: { layout }, ledger }: Project): void {
@@ -150,6 +154,6 @@ function giveWay(): never {
 
 /** Nobody asked for housekeeping. What keeps it from its work is reported by the commands that the user does run. */
 function quietly(error: unknown): undefined {
-  if (!hasErrno(error, 'cancelled', 'store-damaged', ...UNWRITABLE)) throw error;
+  if (!hasErrno(error, 'cancelled', 'store-damaged', 'busy', 'EIO', 'EISDIR', ...MISSING, ...UNWRITABLE)) throw error;
   return undefined;
 }

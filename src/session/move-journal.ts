@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
+import { crc32 } from 'node:zlib';
 import * as v from 'valibot';
 import { forksOf, listRollouts, timeOfId } from '../codex/rollout-files.js';
 import { hasOwnTurns } from '../codex/rollout.js';
@@ -18,7 +19,7 @@ const FORK_WINDOW_MS = 60_000;
  * A conversation on its way from one thread to another. It has arrived once the store has a finished restore with
  * this id.
  */
-const Move = v.object({
+const Move = v.strictObject({
   id: v.pipe(v.string(), v.regex(/^\w+$/)),
   time: v.number(),
   roots: v.pipe(v.array(v.string()), v.minLength(1)),
@@ -27,14 +28,32 @@ const Move = v.object({
   to: v.optional(v.string()),
   /** Of a redo: the rewind that it undoes. */
   undoes: v.optional(v.string()),
+  /** The CRC-32 of the JSON of the other fields. The first release wrote none. */
+  sum: v.optional(v.number()),
 });
 export type Move = v.InferOutput<typeof Move>;
 
-/** A damaged one is passed over: both threads are ordinary conversations, and stay as they are. */
-function readMove(path: string): Move | undefined {
-  const text = tolerate(MISSING, () => fs.readFileSync(path, 'utf8'));
-  const { success, output } = v.safeParse(v.pipe(v.string(), v.parseJson(), Move), text);
-  return success ? output : undefined;
+const sumOf = ({ id, time, roots, from, to, undoes }: Move): number =>
+  crc32(JSON.stringify({ id, time, roots, from, to, undoes }));
+
+/** A damaged one has no `move`, and is passed over: both threads are ordinary conversations, and stay as they are. */
+function readMoves({ moves }: Layout): { path: string; move?: Move }[] {
+  return listFolder(moves).flatMap(name => {
+    const path = join(moves, name);
+    const text = name.endsWith('.json') ? tolerate(MISSING, () => fs.readFileSync(path, 'utf8')) : undefined;
+    if (text === undefined) return [];
+    const { success, output } = v.safeParse(v.pipe(v.string(), v.parseJson(), Move), text);
+    const isWhole = success && name === `${output.id}.json` && (output.sum ?? sumOf(output)) === sumOf(output);
+    return [{ path, move: isWhole ? output : undefined }];
+  });
+}
+
+/** The paths of the journals that cannot be read. */
+export const damagedMoves = (layout: Layout): string[] =>
+  readMoves(layout).flatMap(({ path, move }) => (move ? [] : path));
+
+export function removeMoveJournal(path: string): void {
+  for (const file of [path, path.replace(/json$/, 'lock')]) removeFile(file);
 }
 
 /** The entry outlives a kill or a failure of `task`, and the next command here ends the move. */
@@ -42,7 +61,7 @@ export async function withMoveJournal<T>({ moves }: Layout, move: Move, task: ()
   await makeFolders(moves);
   const path = join(moves, move.id);
   const result = await withLock(`${path}.lock`, 'exclusive', async () => {
-    await replaceFile(`${path}.json`, [Buffer.from(JSON.stringify(move))]);
+    await replaceFile(`${path}.json`, [Buffer.from(JSON.stringify({ ...move, sum: sumOf(move) }))]);
     const result = await task();
     removeFile(`${path}.json`);
     return result;
@@ -51,11 +70,10 @@ export async function withMoveJournal<T>({ moves }: Layout, move: Move, task: ()
   return result;
 }
 
-export function abandonedMoves({ moves }: Layout, roots: BytePath[]): Move[] {
-  return listFolder(moves).flatMap(name => {
-    const move = name.endsWith('.json') ? readMove(join(moves, name)) : undefined;
-    return move && overlap(move.roots, roots) && !isLocked(join(moves, `${move.id}.lock`)) ? [move] : [];
-  });
+export function abandonedMoves(layout: Layout, roots: BytePath[]): Move[] {
+  return readMoves(layout)
+    .flatMap(({ move }) => move ?? [])
+    .filter(move => overlap(move.roots, roots) && !isLocked(join(layout.moves, `${move.id}.lock`)));
 }
 
 /** Makes the conversation agree with the files, and gives the thread that is now current and those that are not. */
@@ -81,7 +99,7 @@ export async function settleMove(
   const retired = other && superseded.has(other) ? [other] : [];
   for (const thread of strays) await threads.discardFork(thread);
   for (const thread of retired) await threads.archive(thread);
-  for (const suffix of ['json', 'lock']) removeFile(join(layout.moves, `${move.id}.${suffix}`));
+  removeMoveJournal(join(layout.moves, `${move.id}.json`));
   return { arrived, current, left: [...strays, ...retired] };
 }
 

@@ -6,7 +6,7 @@ import { CodexrError, hasErrno, MISSING, tolerate, UNWRITABLE } from '../base/er
 import { FORMAT_VERSION, type Layout } from '../base/layout.js';
 import { nameOf, type BytePath } from '../base/paths.js';
 
-// Enough for gc to write a log's new entries, and to copy a first round, on a disk that is otherwise full.
+// Enough for gc to write a log's new entries, and to copy a first block, on a disk that is otherwise full.
 const RESERVE_BYTES = 256 * 1024;
 const KEY = /^\w*-[0-9a-f]{16}$/;
 
@@ -26,11 +26,11 @@ export function formatOf({ format: path }: Layout): number | undefined {
   throw new CodexrError('store-newer', message, { path, hint: 'Upgrade codexr.' });
 }
 
-export async function writeFormat(layout: Layout): Promise<void> {
+export async function writeFormat(layout: Layout, version: number = FORMAT_VERSION): Promise<void> {
   await makeFolders(layout.projects);
   // The hook channel may have made these folders, without a sync.
   for (const folder of [dirname(layout.root), dirname(dirname(layout.root))]) await syncPath(folder);
-  await replaceFile(layout.format, [Buffer.from(`codexr-store ${FORMAT_VERSION}\n`)]);
+  await replaceFile(layout.format, [Buffer.from(`codexr-store ${version}\n`)]);
 }
 
 export const allProjects = ({ projects }: Layout): string[] => listFolder(projects).filter(name => KEY.test(name));
@@ -41,13 +41,15 @@ export function projectsWith(layout: Layout, root: BytePath): string[] {
   return [...keys].filter(key => KEY.test(key) && fs.existsSync(join(layout.projects, key)));
 }
 
-/** Lets `projectsWith` find a project from a root that is not the project's own folder. */
-export async function enlist(layout: Layout, root: BytePath, project: string): Promise<void> {
+/** Lets `projectsWith` find a project from a root that is not the project's own folder. True if it could not. */
+export async function enlist(layout: Layout, root: BytePath, project: string): Promise<boolean> {
   const path = join(layout.catalog, keyOf(root), project);
-  if (project === keyOf(root) || fs.existsSync(path)) return;
+  if (project === keyOf(root) || fs.existsSync(path)) return false;
+  if (fs.statSync(dirname(path), { throwIfNoEntry: false })?.isFile()) removeFile(dirname(path));
   await makeFolders(dirname(path));
   tolerate(['EEXIST'], () => fs.closeSync(disk.create(path)));
   await syncPath(dirname(path));
+  return true;
 }
 
 /** Where there is no room for it, the write that follows says so. */

@@ -1,28 +1,29 @@
 // All that still knows format 1. Its frames, packs and trees are those of today; its records and long files are not.
 import fs from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import * as v from 'valibot';
-import { listFolder, removeFile, syncPath } from '../base/disk.js';
+import { disk, listFolder, makeFolders, removeFile, syncPath } from '../base/disk.js';
 import type { Layout } from '../base/layout.js';
 import { withLock, type Waiting } from '../base/lock.js';
 import { chunksOf, putContent, WHOLE_FILE_BYTES, type Source } from './content.js';
 import { fromSpec, toSpec, type Entry, type FileEntry, type Spec } from './entry.js';
 import { decodeFrames } from './frames.js';
-import type { Hash } from './hash.js';
-import { decodeBlock, TABLE_ROW_BYTES } from './object-index.js';
+import { isHash, type Hash } from './hash.js';
+import { decodeBlock, TABLE_ROW_BYTES, type Block } from './object-index.js';
 import { Objects } from './objects.js';
+import type { Run } from './runs.js';
 import type { Store } from './store.js';
 import { Trees } from './trees.js';
 import { unlessDamaged } from './verify.js';
 
 const CHUNK_BYTES = 64 * 1024;
-const LOST: Entry = { kind: 'unknown', reason: 'lost' };
 
 const text = v.optional(v.string());
+const hash = v.pipe(v.string(), v.check(isHash));
 const common = { id: v.string(), time: v.number(), roots: v.pipe(v.array(v.string()), v.minLength(1)), thread: text };
 const OldRecord = v.variant('type', [
   v.object({
-    ...{ ...common, type: v.literal('snapshot'), tree: v.string(), unpinned: text, after: text },
+    ...{ ...common, type: v.literal('snapshot'), tree: hash, unpinned: v.optional(hash), after: v.optional(hash) },
     kind: v.picklist(['manual', 'draft', 'turn', 'step', 'end', 'safety']),
     ...{ label: text, turn: text, keptBy: text, late: v.optional(v.boolean()) },
     ...{ named: v.optional(v.array(v.string())), changed: v.optional(v.number()) },
@@ -33,12 +34,15 @@ const OldRecord = v.variant('type', [
   }),
   v.object({ type: v.literal('drop'), id: v.string() }),
 ]);
+const OldJson = v.pipe(v.string(), v.parseJson(), OldRecord);
 export type OldRecord = Exclude<v.InferOutput<typeof OldRecord>, { type: 'drop' }>;
 
 export interface OldStore {
   records: OldRecord[];
   objects: Objects;
   trees: Trees;
+  /** Something of it could not be read. */
+  isDamaged: boolean;
 }
 
 /** Waits until no older codexr is in the middle of a rewind or of any operation on the store. */
@@ -52,49 +56,83 @@ export function withOldStoreIdle<T>({ root, moves }: Layout, waiting: Waiting, t
   return locks.reduceRight((inner, path) => () => withLock(path, 'exclusive', inner, waiting), task)();
 }
 
+/** Format 1 had a frame for each block. */
+export const runOf = (block: Block): Run => ({
+  ...block,
+  objects: block.table.length / TABLE_ROW_BYTES,
+  blocks: () => [block],
+});
+
 export function readOldStore({ root }: Layout): OldStore | undefined {
   const path = join(root, 'log');
   if (!fs.existsSync(path)) return undefined;
   const [objects, records] = [new Objects(join(root, 'packs')), new Map<string, OldRecord>()];
-  for (const { type, payload } of decodeFrames(fs.readFileSync(path)).frames) {
+  const { frames, damagedAt, end } = decodeFrames(fs.readFileSync(path));
+  const places = new Map<string, number>();
+  if (end === 0) damagedAt.push(0);
+  for (const { type, payload, at = 0 } of frames) {
     const block = type === 'B' ? decodeBlock(payload) : undefined;
-    if (block) objects.register({ ...block, objects: block.table.length / TABLE_ROW_BYTES, blocks: () => [block] });
-    const { success, output } = v.safeParse(
-      v.pipe(v.string(), v.parseJson(), OldRecord),
-      type === 'R' ? payload.toString() : '',
-    );
-    if (success && output.type === 'drop') records.delete(output.id);
-    else if (success && output.type !== 'drop') records.set(output.id, output);
+    const record = type === 'R' ? v.safeParse(OldJson, payload.toString()) : undefined;
+    if (block) objects.register(runOf(block));
+    else if (record?.success) {
+      const { output } = record;
+      places.set(output.id, at);
+      if (output.type === 'drop') records.delete(output.id);
+      else records.set(output.id, output);
+    } else if (type !== 'G' && type !== 'L') damagedAt.push(at);
   }
-  return { records: [...records.values()], objects, trees: new Trees(objects) };
+  // The record that ended it may be what was damaged, and a restore must never run twice.
+  const lastDamage = damagedAt.reduce((a, b) => Math.max(a, b), -1);
+  const isDoubtful = (record: OldRecord): boolean =>
+    record.type === 'restore' && record.state === 'started' && places.get(record.id)! < lastDamage;
+  const certain = [...records.values()].filter(record => !isDoubtful(record));
+  return { records: certain, objects, trees: new Trees(objects), isDamaged: damagedAt.length > 0 };
 }
 
-/** Once the log is gone the migration is done, and an older codexr that was waiting for the lock finds no store. */
-export async function removeOldStore({ root, cache }: Layout): Promise<void> {
-  removeFile(join(root, 'log'));
+export const oldPacks = ({ root }: Layout): string[] =>
+  listFolder(join(root, 'packs')).map(name => join(root, 'packs', name));
+
+/**
+ * Once the log is gone the migration is done, and an older codexr that was waiting for the lock finds no store. If
+ * the folder `damaged` has been made, the log and the packs go there: a backup may yet supply what they lack.
+ */
+export async function removeOldStore(layout: Layout): Promise<void> {
+  const { root, cache, damaged } = layout;
+  const isKept = fs.existsSync(damaged);
+  const dispose = async (paths: string[], folder: string): Promise<void> => {
+    if (isKept) await makeFolders(folder);
+    for (const path of paths.filter(one => fs.existsSync(one)))
+      if (isKept) disk.rename(path, join(folder, basename(path)));
+      else removeFile(path);
+    if (isKept) await syncPath(folder);
+  };
+  await dispose([join(root, 'log')], damaged);
   await syncPath(root);
   for (const name of listFolder(cache)) if (/^[0-9a-f]{40}/.test(name)) removeFile(join(cache, name));
-  for (const name of listFolder(root)) if (/^(log|restore)\.lock$|\.tmp$/.test(name)) removeFile(join(root, name));
-  for (const name of listFolder(join(root, 'packs'))) removeFile(join(root, 'packs', name));
+  for (const name of listFolder(root))
+    if (/^(log|restore)\.lock$|^log\..*\.tmp$/.test(name)) removeFile(join(root, name));
+  await dispose(oldPacks(layout), join(damaged, 'packs'));
   fs.rmSync(join(root, 'packs'), { recursive: true, force: true });
 }
 
-/** Copies trees into a project's store. A long file is cut anew, so it and the folders above it get new addresses. */
+/**
+ * Copies trees into a project's store. A long file is cut anew, so it and the folders above it get new addresses. What
+ * cannot be read keeps its address and stays missing, so `verify` and `repair` find it as they find any damage.
+ */
 export class TreeCopier {
-  private readonly copied = new Map<string, Hash | undefined>();
+  private readonly copied = new Map<string, Hash>();
 
   constructor(
     private readonly old: OldStore,
     private readonly store: Store,
   ) {}
 
-  /** Undefined if it had been lost already. */
-  async tree(hash: Hash): Promise<Hash | undefined> {
-    if (this.copied.has(`d${hash}`)) return this.copied.get(`d${hash}`);
+  async tree(hash: Hash): Promise<Hash> {
+    if (this.copied.has(`d${hash}`)) return this.copied.get(`d${hash}`)!;
     const tree = this.read(() => this.old.trees.read(hash));
     const specs = new Map<string, Spec>();
     for (const [name, spec] of tree?.entries ?? []) specs.set(name, toSpec(await this.entry(fromSpec(spec))));
-    const copy = tree && this.store.trees.write(tree.rest, specs.keys(), name => specs.get(name)!);
+    const copy = tree ? this.store.trees.write(tree.rest, specs.keys(), name => specs.get(name)!) : hash;
     this.copied.set(`d${hash}`, copy);
     if (this.store.objects.writer.overdue) await this.store.commit();
     return copy;
@@ -103,13 +141,13 @@ export class TreeCopier {
   private async entry(entry: Entry): Promise<Entry> {
     if (entry.kind !== 'file' && entry.kind !== 'folder') return entry;
     const hash = entry.kind === 'folder' ? await this.tree(entry.hash) : await this.file(entry);
-    return hash ? { ...entry, hash } : LOST;
+    return { ...entry, hash };
   }
 
-  private async file(file: FileEntry): Promise<Hash | undefined> {
+  private async file(file: FileEntry): Promise<Hash> {
     const [{ objects }, key] = [this.store, `f${file.hash}`];
     if (file.size <= WHOLE_FILE_BYTES && objects.has(file.hash)) return file.hash;
-    if (this.copied.has(key)) return this.copied.get(key);
+    if (this.copied.has(key)) return this.copied.get(key)!;
     const chunks = this.read(() => chunksOf(this.old.objects, file));
     let isWhole = chunks !== undefined;
     const source: Source = (into, position) => {
@@ -122,12 +160,15 @@ export class TreeCopier {
       return isWhole ? into : into.subarray(0, 0);
     };
     const { hash } = await putContent(objects, source, file.size);
-    if (file.size > WHOLE_FILE_BYTES) this.copied.set(key, isWhole ? hash : undefined);
-    return isWhole ? hash : undefined;
+    const copy = isWhole ? hash : file.hash;
+    if (file.size > WHOLE_FILE_BYTES) this.copied.set(key, copy);
+    return copy;
   }
 
   /** An object that was found damaged and saved again has a second copy, which the second try finds. */
   private read<T>(read: () => T): T | undefined {
-    return unlessDamaged(read) ?? unlessDamaged(read);
+    const result = unlessDamaged(read) ?? unlessDamaged(read);
+    this.old.isDamaged ||= result === undefined;
+    return result;
   }
 }

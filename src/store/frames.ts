@@ -50,6 +50,7 @@ export function decodeFrames(bytes: Buffer): { frames: Frame[]; damagedAt: numbe
     }
     at = end;
   }
-  if (!bytes.subarray(whole, at).includes(UNWRITTEN)) return { frames, damagedAt, end: at };
+  const tail = bytes.subarray(whole, at);
+  if (!tail.includes(UNWRITTEN) && tail.at(-1) !== 0) return { frames, damagedAt, end: at };
   return { frames, damagedAt: damagedAt.filter(offset => offset < whole), end: whole };
 }

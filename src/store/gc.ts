@@ -1,7 +1,8 @@
 import { join } from 'node:path';
-import { listFolder, removeFile, sizeOf, syncPath } from '../base/disk.js';
+import { listFolder, removeFile, sizeOf } from '../base/disk.js';
 import { CodexrError } from '../base/errors.js';
 import type { Pace, Progress } from '../base/progress.js';
+import { compact, packsOf, type Pack } from './compact.js';
 import { chunksOf, WHOLE_FILE_BYTES } from './content.js';
 import { fromSpec } from './entry.js';
 import type { Hash } from './hash.js';
@@ -12,8 +13,6 @@ import { blockFrames, recordFrame, TIDIED_FRAME, type Store } from './store.js';
 
 // Each process starts a pack of its own; merging the small ones keeps the store quick to open.
 const SMALL_PACK_BYTES = 1024 * 1024;
-// So much is copied before the packs that it came from are removed, which is all the free space that gc needs.
-const BYTES_A_ROUND = 1024 * 1024;
 // Housekeeping leaves a pack alone unless this share of it is garbage.
 const WORTH_COPYING = 0.25;
 
@@ -25,15 +24,6 @@ export interface Collection {
   dryRun?: boolean;
   pace?: Pace;
   progress?: Progress;
-}
-
-interface Pack {
-  name: string;
-  bytes: number;
-  /** An estimate, since objects are compressed together. */
-  liveBytes: number;
-  hasGarbage: boolean;
-  liveRows: number[];
 }
 
 /** Drops records, then the bytes that the others do not need, and gives how many. Call it inside `store.own`. */
@@ -67,8 +57,11 @@ export async function collectGarbage(store: Store, collection: Collection): Prom
   const uncached = surveys.filter(({ tree }) => tree && !isLive(tree)).map(survey => ({ ...survey, tree: undefined }));
   await store.commitAll([...[...dropped].map(dropOf), ...uncached]);
 
-  const isStale = ({ bytes, liveBytes, hasGarbage }: Pack): boolean =>
-    bytes < SMALL_PACK_BYTES || (hasGarbage && (thorough || liveBytes < bytes * (1 - WORTH_COPYING)));
+  const isStale = ({ bytes, liveBytes, hasGarbage, parts }: Pack): boolean =>
+    // The new log names no lost block, so what can still be read of one has to move.
+    parts.some(({ block }) => block.lost) ||
+    bytes < SMALL_PACK_BYTES ||
+    (hasGarbage && (thorough || liveBytes < bytes * (1 - WORTH_COPYING)));
   await compact(store, packs.filter(isStale), collection);
   await rewriteLog(store, [...store.records.values()]);
   return Math.max(0, before - store.bytesOnDisk());
@@ -117,69 +110,6 @@ async function markLive(store: Store, records: StoreRecord[], { thorough, pace }
   const whole = live.slice();
   await markTrees(snapshots.filter(snapshot => snapshot.deleted).flatMap(treesOf), false);
   return live.map((isLive, row) => (whole[row] ? 1 : isLive * 2));
-}
-
-function packsOf({ objects: { index, folder } }: Store, live: Uint8Array): Pack[] {
-  const packs = new Map<string, Pack & { namedBytes: number }>();
-  let row = 0;
-  for (const block of index.blocks) {
-    const name = block.pack;
-    if (!packs.has(name)) {
-      const bytes = sizeOf(packPath(folder, name));
-      packs.set(name, { name, bytes, liveBytes: 0, namedBytes: 0, hasGarbage: false, liveRows: [] });
-    }
-    const pack = packs.get(name)!;
-    let [all, needed] = [0, 0];
-    for (let location; row < index.count && (location = index.locate(row)).block === block; row++) {
-      all += location.length + 1;
-      if (!live[row]) continue;
-      needed += location.length + 1;
-      pack.liveRows.push(row);
-    }
-    pack.liveBytes += (block.length * needed) / (all || 1);
-    pack.namedBytes += block.length;
-    pack.hasGarbage ||= needed < all || block.lost === true;
-  }
-  return [...packs.values()].map(pack => ({ ...pack, hasGarbage: pack.hasGarbage || pack.namedBytes !== pack.bytes }));
-}
-
-/** The packs that free most for the least copying go first, and each round is durable by itself. */
-async function compact(store: Store, packs: Pack[], { pace, progress }: Collection): Promise<void> {
-  const { objects } = store;
-  const { index, writer } = objects;
-  // The pack that this process was appending to may be one of those.
-  writer.abandon();
-  writer.freeing = true;
-  try {
-    let round: Pack[] = [];
-    for (const [done, pack] of packs.sort((a, b) => a.liveBytes - b.liveBytes).entries()) {
-      progress?.('Compacting', done, packs.length);
-      for (const row of pack.liveRows) {
-        const hash = index.hashAt(row);
-        writer.add(hash, objects.get(hash));
-        if (writer.congested) await writer.drain().then(pace);
-      }
-      round.push(pack);
-      const next = packs[done + 1];
-      const copied = sum(round.map(({ liveBytes }) => liveBytes));
-      if (next && copied + next.liveBytes < BYTES_A_ROUND && (copied > 0 || next.liveBytes === 0)) continue;
-      await retire(store, round);
-      round = [];
-    }
-  } finally {
-    writer.freeing = false;
-  }
-}
-
-async function retire(store: Store, packs: Pack[]): Promise<void> {
-  const { objects } = store;
-  const names = new Set(packs.map(({ name }) => name));
-  await store.commit();
-  for (const block of objects.index.blocks)
-    if (names.has(block.pack) && objects.lose(block)) objects.unreported.push(block);
-  await store.commit();
-  for (const name of names) removeFile(packPath(objects.folder, name));
-  await syncPath(objects.folder);
 }
 
 const filesIn = (folder: string): string[] => listFolder(folder).map(name => join(folder, name));

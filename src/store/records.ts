@@ -136,7 +136,8 @@ const LogRecord = v.variant('type', [
   v.object({ type: v.literal('drop'), id: v.string(), purge: flag }),
 ]);
 
-const Journal = v.object({ safety: Snapshot, restore: Restore, branches: v.array(Branch) });
+const leadsSomewhere = v.check<Snapshot>(one => one.kind === 'safety' && one.after !== undefined);
+const Journal = v.object({ safety: v.pipe(Snapshot, leadsSomewhere), restore: Restore, branches: v.array(Branch) });
 
 export type Actor = v.InferOutput<typeof actor>;
 export type Arrival = v.InferOutput<typeof arrival>;

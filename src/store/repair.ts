@@ -27,7 +27,7 @@ export type Heal = (snapshots: Snapshot[], paths: Set<BytePath>) => Promise<void
 /** Leaves a store that verifies. What is lost becomes unknown, so no restore ever acts on it. Needs `store.own`. */
 export async function repair(store: Store, heal: Heal, progress?: Progress): Promise<Repair> {
   const { objects } = store;
-  const lostRecords = store.log.damagedAt.length;
+  const lostRecords = store.log.damagedAt.length || Number(store.log.lacksWrite);
   const snapshots = [...store.records.values()].filter(record => record.type === 'snapshot');
   const wasLost = lossFinder(store, readableObjects(store, progress));
   const lostOf = (snapshot: Snapshot): BytePath[] => treesOf(snapshot).flatMap(tree => wasLost(snapshot, tree));

@@ -67,7 +67,8 @@ export class Store {
         if (this.objects.writer.pending.size > 0) this.giveUp();
       }
     };
-    if (this.exists()) return this.locked('shared', inMemory);
+    const done = this.exists() && (await this.unlessRemoved(inMemory));
+    if (done) return done.result;
     this.log.forget();
     this.restart();
     return inMemory();
@@ -75,8 +76,12 @@ export class Store {
 
   /** Many processes may write at once. */
   async write<T>(task: () => Promise<T> | T): Promise<T> {
-    if (!this.exists()) await this.create();
-    return this.locked('shared', task);
+    for (;;) {
+      await makeFolders(this.layout.packs);
+      if (!this.exists()) await this.create();
+      const done = await this.unlessRemoved(task);
+      if (done) return done.result;
+    }
   }
 
   /** Waits until no other process reads or writes. */
@@ -124,7 +129,6 @@ export class Store {
   }
 
   private async create(): Promise<void> {
-    await makeFolders(this.layout.packs);
     await withLock(
       this.layout.lock,
       'exclusive',
@@ -133,12 +137,23 @@ export class Store {
     );
   }
 
+  /** Housekeeping removes a store that has no snapshot, and may do so while another process waits for its lock. */
+  private async unlessRemoved<T>(task: () => Promise<T> | T): Promise<{ result: T } | undefined> {
+    let hasBegun = false;
+    try {
+      return { result: await this.locked('shared', () => ((hasBegun = true), task())) };
+    } catch (error) {
+      if (hasBegun || this.exists() || !hasErrno(error, 'ENOENT', 'store-damaged')) throw error;
+      return undefined;
+    }
+  }
+
   private async locked<T>(mode: LockMode, task: () => Promise<T> | T, waiting = this.waiting): Promise<T> {
     // Housekeeping watches this second lock, and gives way to whoever holds it.
     let wanted: (() => void) | undefined;
     const withdraw = (): void => void (wanted = wanted?.() ?? undefined);
     const announce: Waiting = cause => {
-      wanted ??= tolerate(UNWRITABLE, () => takeLock(this.layout.wantedLock, 'shared'));
+      wanted ??= tolerate([...UNWRITABLE, 'ENOENT'], () => takeLock(this.layout.wantedLock, 'shared'));
       waiting?.(cause);
     };
     try {
@@ -149,7 +164,10 @@ export class Store {
   }
 
   private async transact<T>(task: () => Promise<T> | T): Promise<T> {
+    const { epoch } = this.objects;
     await this.log.refresh();
+    // A gc that was cut short may have taken the pack that this process was appending to.
+    if (this.objects.epoch !== epoch) this.objects.abandon();
     try {
       const result = await task();
       if (this.objects.writer.pending.size > 0) await this.commit();

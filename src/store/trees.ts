@@ -155,6 +155,8 @@ export class Trees {
   private eachEntry(parts: Hash[], use: (name: string, spec: Spec) => void): void {
     parts.forEach((part, index) => {
       const fields = this.fieldsOf(part);
+      if (fields.length % 2 !== Number(index === 0))
+        throw new CodexrError('store-damaged', `Stored object ${part} is not a folder listing`);
       for (let i = Number(index === 0); i < fields.length; i += 2) use(fields[i]!, fields[i + 1]!);
     });
   }

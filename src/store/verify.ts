@@ -18,6 +18,8 @@ export interface Verdict {
   damagedJournals: string[];
   /** Each snapshot that cannot be restored whole, with the first path that it cannot give back. */
   broken: { id: string; path: BytePath }[];
+  /** It was locked, or could not be opened. */
+  unchecked?: boolean;
 }
 
 /** Gives undefined where the store is damaged. */

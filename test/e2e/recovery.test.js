@@ -133,12 +133,31 @@ test('/delete frees them', async () => {
   await expectFreed(world);
 });
 
-test('a deletion by plain codex is noticed at the next launch', async () => {
+test('a deletion by plain codex is noticed at the next launch, and gc frees it', async () => {
   const { world, tui } = await rewound();
   await quit(tui);
   await world.run(['delete', '--force', threadOf(world.rollouts()[0])], { program: codexBin });
-  await world.launch();
-  await expect.poll(() => listed(world), { timeout: 30_000 }).toEqual([]);
+  const again = await world.launch();
+  await again.until(() => fs.readFileSync(storeOf(world, 'log')).includes('"type":"missing"'));
+  expect(await listed(world)).toHaveLength(4);
+  await quit(again);
+  await world.run(['snapshots', 'gc']);
+  await expectFreed(world);
+});
+
+test('a launch while sessions/ is moved aside frees nothing', async () => {
+  const { world, files, tui } = await start({ seed: { a: 'precious' } });
+  await world.turn(tui, 'run rm a');
+  await quit(tui);
+  const [sessions, thread] = [join(world.home, 'sessions'), threadOf(world.rollouts()[0])];
+  fs.renameSync(sessions, `${sessions}-aside`);
+  fs.mkdirSync(sessions);
+  const meanwhile = await world.launch();
+  await meanwhile.until(() => fs.readFileSync(storeOf(world, 'log')).includes('"type":"missing"'));
+  await quit(meanwhile);
+  fs.cpSync(`${sessions}-aside`, sessions, { recursive: true });
+  await rewind(await world.launch(['resume', thread]));
+  expect(files.read('a')).toBe('precious');
 });
 
 test("a fork of the user's keeps the snapshots that it inherits", async () => {

@@ -2,9 +2,11 @@ import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { basename, join } from 'node:path';
 import { buildSync } from 'esbuild';
-import { afterAll, describe, expect, test } from 'vitest';
+import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { makeScratch } from '../../scripts/offline/codex-home.ts';
+import { disk } from '../../src/base/disk.ts';
 import { setUp } from '../support/engine.js';
+import { digestOf, expectedOf, thaw } from '../support/frozen.js';
 import { DurableImage, errno, interceptWrites, tear } from '../support/faults.js';
 
 const killedRun = join(makeScratch('faults'), 'killed-run.js');
@@ -53,15 +55,28 @@ const OPERATIONS = {
       check: finished => expectCaptured(bench, finished ? 2 : 1),
     };
   },
-  async restore() {
-    const { bench, id, first, second } = await scene();
-    const check = async finished => {
-      const restored = (await bench.redoStack()).length > 0;
-      expect(bench.files.state()).toEqual(finished || restored ? first : second);
-      if (restored) await bench.redo();
-      expect(bench.files.state()).toEqual(second);
+  restore: async () => restoring(await scene()),
+  async 'restore with renames'() {
+    const bench = setUp({ watch: false });
+    bench.files.sh('mkdir -p app/node_modules; echo 1 > app/node_modules/unsaved; echo 1 > app/saved');
+    const [first, id] = [bench.files.state(), await bench.turn('mkdir packages; mv app packages/web')];
+    const call = await restoring({ bench, id, first, second: bench.files.state() });
+    expect(call.args[0].renames).toHaveLength(1);
+    return call;
+  },
+  async migration() {
+    const bench = setUp({ workspace: 'notes', watch: false });
+    await thaw('store-1-projects', bench.home, bench.scratch);
+    const { listed, digests } = expectedOf('store-1-projects');
+    const check = async () => {
+      const all = await bench.engine.list(bench.place, { all: true, steps: true });
+      expect(all.map(({ id }) => id)).toEqual(listed.map(({ id }) => id));
+      expect(await bench.redoStack()).toHaveLength(1);
+      expect(fs.readdirSync(bench.storeRoot).filter(name => /^(log|packs|damaged)$/.test(name))).toEqual([]);
+      await bench.restore(listed[0].id);
+      expect(digestOf(bench.files.state())).toBe(digests[listed[0].id]);
     };
-    return { bench, method: 'apply', args: [await bench.plan(id)], check };
+    return { bench, method: 'recover', args: [bench.place], check };
   },
   async gc() {
     const { bench, id, first } = await scene();
@@ -74,6 +89,26 @@ const OPERATIONS = {
     return { bench, method: 'collect', args: [basename(bench.store)], check };
   },
 };
+
+async function restoring({ bench, id, first, second }) {
+  const check = async finished => {
+    const restored = (await bench.redoStack()).length > 0;
+    expect(bench.files.state()).toEqual(finished || restored ? first : second);
+    if (restored) await bench.redo();
+    expect(bench.files.state()).toEqual(second);
+  };
+  return { bench, method: 'apply', args: [await bench.plan(id)], check };
+}
+
+/** Enough files for one barrier a volume to take the place of their own syncs. */
+async function restoreOfMany() {
+  const bench = setUp({ watch: false });
+  const write = content => Object.fromEntries(Array.from({ length: 36 }, (_, i) => [`d${i % 3}/f${i}`, content + i]));
+  bench.files.write(write('first'));
+  const [first, id] = [bench.files.state(), await bench.capture()];
+  bench.files.write(write('second'));
+  return restoring({ bench, id, first, second: bench.files.state() });
+}
 
 async function expectCaptured(bench, atLeast) {
   expect((await bench.engine.list(bench.place)).length).toBeGreaterThanOrEqual(atLeast);
@@ -128,19 +163,42 @@ const FAULTS = {
   'loses the unsynced contents of files': powerCut(true),
 };
 
+/** Gives whether the Nth write was reached. */
+async function survives(operation, fault, nth) {
+  const call = await operation();
+  const { reached, finished } = await FAULTS[fault](call, nth);
+  await call.bench.engine.recover(call.bench.place);
+  await call.bench.expectWhole();
+  await call.check(finished);
+  await call.bench.expectWhole();
+  return reached;
+}
+
 describe.each(Object.keys(OPERATIONS))('every Nth write of a %s', operation => {
   test.each(Object.keys(FAULTS))('%s', async fault => {
-    let nth = 0;
-    for (let reached = true; reached;) {
-      const call = await OPERATIONS[operation]();
-      const outcome = await FAULTS[fault](call, ++nth);
-      reached = outcome.reached;
-      await call.bench.engine.recover(call.bench.place);
-      await call.bench.expectWhole();
-      await call.check(outcome.finished);
-      await call.bench.expectWhole();
-    }
+    let nth = 1;
+    while (await survives(OPERATIONS[operation], fault, nth)) nth++;
     expect(nth).toBeGreaterThan(4);
+  });
+});
+
+describe.runIf(process.platform === 'linux')('a power cut in a restore of many files', () => {
+  test.each(Object.keys(FAULTS).filter(fault => fault.startsWith('loses')))('%s', async fault => {
+    // The barrier is used only while little is unwritten, and the image stands in for the disk that it would flush.
+    const { readFileSync } = fs;
+    const idle = vi.spyOn(fs, 'readFileSync');
+    idle.mockImplementation((path, ...rest) =>
+      path === '/proc/meminfo' ? 'Dirty: 0 kB' : readFileSync(path, ...rest),
+    );
+    const barrier = vi.spyOn(disk, 'syncVolume').mockResolvedValue(true);
+    onTestFinished(() => [idle, barrier].forEach(spy => spy.mockRestore()));
+    const [{ bench, args }, writes] = [await restoreOfMany(), []];
+    await bench.engine.apply(...args).finally(interceptWrites(name => writes.push(name)));
+    expect(writes.filter(name => name === 'syncVolume')).toHaveLength(2);
+    // Between two syncs one file's write is like the next one's.
+    const isNearSync = at => writes.slice(Math.max(0, at - 2), at + 2).some(name => name.startsWith('sync'));
+    for (let at = 0; at <= writes.length; at++)
+      if (isNearSync(at) || at % 10 === 0) await survives(restoreOfMany, fault, at + 1);
   });
 });
 

@@ -1,3 +1,4 @@
+import { layoutOf } from '../../base/layout.js';
 import { toNative } from '../../base/paths.js';
 import type { Verdict } from '../../engine/checking.js';
 import { count } from '../../terminal/text.js';
@@ -5,11 +6,16 @@ import type { Context } from './context.js';
 
 const PATHS_SHOWN = 10;
 
-export const isSound = ({ damagedLog, damagedJournals, broken }: Verdict): boolean =>
-  damagedLog.length + damagedJournals.length + broken.length === 0;
+const moveJournal = () => import('../../session/move-journal.js');
 
-export async function verify({ engine, out }: Context): Promise<number> {
+export const isSound = ({ damagedLog, damagedJournals, broken, unchecked }: Verdict): boolean =>
+  !unchecked && damagedLog.length + damagedJournals.length + broken.length === 0;
+
+export async function verify({ engine, home, out }: Context): Promise<number> {
   const verdicts = await engine.verify();
+  const moves = (await moveJournal()).damagedMoves(layoutOf(home));
+  for (const path of moves)
+    out.emit({ damagedMove: path }, [`The journal of an interrupted rewind is damaged: ${path}.`]);
   for (const { project, damagedLog, damagedJournals, broken } of verdicts) {
     for (const offset of damagedLog)
       out.emit({ project, damagedLogAt: offset }, [
@@ -21,7 +27,7 @@ export async function verify({ engine, out }: Context): Promise<number> {
       out.emit({ id, damaged: toNative(path) }, [`Snapshot ${id} is damaged: it cannot give back ${toNative(path)}.`]);
   }
   const sum = (field: 'snapshots' | 'objects'): number => verdicts.reduce((total, one) => total + one[field], 0);
-  const [ok, snapshots, objects] = [verdicts.every(isSound), sum('snapshots'), sum('objects')];
+  const [ok, snapshots, objects] = [moves.length === 0 && verdicts.every(isSound), sum('snapshots'), sum('objects')];
   const verdict = ok ? 'All are whole.' : 'Run `codexr snapshots repair`.';
   out.emit({ ok, snapshots, objects }, [
     `Checked ${count(snapshots, 'snapshot')} and ${count(objects, 'object')}. ${verdict}`,
@@ -29,8 +35,17 @@ export async function verify({ engine, out }: Context): Promise<number> {
   return ok ? 0 : 1;
 }
 
-export async function repair({ engine, out }: Context): Promise<void> {
-  const repairs = await engine.repair();
+export async function repair({ engine, home, out }: Context): Promise<number> {
+  const outcomes = await engine.repair();
+  const repairs = outcomes.filter(({ unchecked }) => !unchecked);
+  const { damagedMoves, removeMoveJournal } = await moveJournal();
+  const moves = damagedMoves(layoutOf(home));
+  for (const path of moves) {
+    removeMoveJournal(path);
+    out.emit({ abandonedMove: path }, [
+      'Lost: the journal of an interrupted rewind. Both of its conversations are kept; the files may agree with either.',
+    ]);
+  }
   for (const { project, lostRecords, abandonedRestores, healed, losses } of repairs) {
     if (lostRecords > 0)
       out.emit({ project, lostRecords }, [
@@ -52,8 +67,10 @@ export async function repair({ engine, out }: Context): Promise<void> {
       ]);
     }
   }
-  const isLossless = repairs.every(one => one.lostRecords + one.abandonedRestores.length + one.losses.length === 0);
-  const verdict =
-    repairs.length === 0 ? 'Nothing needed repair.' : `Repaired${isLossless ? ', and nothing was lost' : ''}.`;
-  out.emit({ repaired: repairs.length }, [verdict]);
+  const lost = repairs.filter(one => one.lostRecords + one.abandonedRestores.length + one.losses.length > 0);
+  const [repaired, passedOver] = [repairs.length + moves.length, outcomes.length - repairs.length];
+  const verdict = lost.length + moves.length > 0 ? 'Repaired.' : 'Repaired, and nothing was lost.';
+  const rest = passedOver > 0 ? ` ${count(passedOver, 'project')} could not be checked.` : '';
+  out.emit({ repaired, passedOver }, [(repaired > 0 ? verdict : 'Nothing needed repair.') + rest]);
+  return passedOver > 0 ? 1 : 0;
 }

@@ -1,4 +1,4 @@
-import { CodexrError, hasErrno } from '../../base/errors.js';
+import { CodexrError, hasErrno, UNWRITABLE } from '../../base/errors.js';
 import type { Collected } from '../../engine/upkeep.js';
 import { formatSize } from '../../session/wording.js';
 import { count } from '../../terminal/text.js';
@@ -66,7 +66,7 @@ async function collectAll({ engine, home }: Context, before?: number, dryRun?: b
       total.freedBytes += freedBytes;
       if (droppedSnapshots + freedBytes > 0) total.projects.push({ project, droppedSnapshots, freedBytes });
     } catch (error) {
-      if (!hasErrno(error, 'store-damaged', 'busy', 'ENOSPC')) throw error;
+      if (!hasErrno(error, 'store-damaged', 'busy', 'EIO', 'EISDIR', ...UNWRITABLE)) throw error;
       complain(error);
       total.failed = true;
     }

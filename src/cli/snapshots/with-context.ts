@@ -23,6 +23,7 @@ export async function withContext(
   const settings = readSettings(home, loadConfig(home, flags), flags);
   const engine = openEngine(settings.engine, {
     progress: out.progress,
+    passedOver: notify,
     recovered: recovery => notify(describeRecovery(recovery)),
   });
   const cwd = canonical(toBytePath(process.cwd()));
