@@ -1,5 +1,5 @@
 import { holdersOf, nameHolder } from '../base/holders.js';
-import type { Facts } from '../restore/decide.js';
+import type { Facts } from '../restore/decision.js';
 import { hasDatabaseHeader } from '../scan/databases.js';
 import type { Scanner } from '../scan/scanner.js';
 import { latestBirth } from '../scan/clocks.js';

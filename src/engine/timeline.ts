@@ -3,7 +3,7 @@ import { withMoves } from '../history/changes.js';
 import { isSame } from '../history/trails.js';
 import { copiesInGit, type HasCopy } from '../restore/git/has-copy.js';
 import { Texts } from '../restore/merge-entries.js';
-import { gitView } from '../restore/repositories.js';
+import { gitView } from '../restore/settle-git.js';
 import { POLICIES } from '../scan/reasons.js';
 import { isGitPath } from '../scan/scope.js';
 import type { Hash } from '../store/hash.js';

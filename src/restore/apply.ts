@@ -88,7 +88,7 @@ class Application {
       const toClear = todo.filter(mustClear).reverse();
       const [folders, files] = [
         todo.filter(({ after }) => after.kind === 'folder'),
-        todo.filter(({ after }) => isContent(after)),
+        todo.filter(({ after }) => isContent(after)).sort((a, b) => Number(isGitObject(b)) - Number(isGitObject(a))),
       ];
       const moves = renames.map(({ from, to }) => ({ from, path: to }));
       await this.inPhase(
@@ -353,6 +353,9 @@ class Application {
 function mustClear({ before, after }: Change): boolean {
   return before.kind !== 'absent' && (after.kind === 'absent' || before.kind === 'folder' || after.kind === 'folder');
 }
+
+/** These are placed first, so that a restore that is cut off leaves no ref without its commit. */
+const isGitObject = ({ path }: Change): boolean => /\/\.git\/(.*\/)?objects\//i.test(path);
 
 function isModeChange({ before, after }: Change): boolean {
   return before.kind === 'file' && after.kind === 'file' && before.hash === after.hash && before.size === after.size;

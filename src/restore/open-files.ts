@@ -1,23 +1,41 @@
-import type { BytePath } from '../base/paths.js';
-import { changesPath, keep, type Decision, type Decisions, type Situation } from './decide.js';
+import { overlap } from '../base/paths.js';
+import type { Edit } from '../history/trails.js';
+import type { Database } from './databases.js';
+import { changesPath, keep, type Decision, type Decisions, type Situation } from './decision.js';
 
 /** A process would go on writing to the file that was replaced, or corrupt the database that it believes it knows. */
-export function keepOpenFiles({ facts, choices }: Situation, decisions: Decisions, databases: BytePath[][]): void {
-  const isReplaced = (decision: Decision | undefined): decision is Decision =>
-    decision !== undefined && decision.now.kind === 'file' && changesPath(decision) && !decision.movesTo;
-  const replaced = [...decisions.values()].filter(isReplaced).map(({ path }) => path);
-  const changing = databases.filter(paths =>
-    paths.some(path => decisions.has(path) && changesPath(decisions.get(path)!)),
-  );
-  const holders = facts.holdersOf(new Set([...replaced, ...changing.flat()]));
-  const inDatabase = new Set(changing.flat());
-  for (const paths of [...changing, ...replaced.filter(path => !inDatabase.has(path)).map(path => [path])]) {
-    const [first, holder] = [decisions.get(paths[0]!)!, paths.map(path => holders.get(path)).find(Boolean)];
-    if (!holder || paths.some(path => choices.ticks?.[path] === true)) continue;
-    if (!holder.writes && !facts.isDatabase(first.now)) continue;
-    for (const decision of paths.flatMap(path => decisions.get(path) ?? [])) {
-      keep(decision, 'open');
-      [decision.holder, decision.quiet] = [holder.name, decision !== first];
+export function keepOpenFiles({ facts, choices }: Situation, decisions: Decisions, databases: Database[]): void {
+  const inDatabase = new Set(databases.flat());
+  const files = [...decisions.values()].filter(({ path, now }) => now.kind === 'file' && !inDatabase.has(path));
+  const things = [...databases, ...files.map(({ path }) => [path])]
+    .map(paths => ({ paths, members: paths.flatMap(path => decisions.get(path) ?? []) }))
+    .filter(({ members }) => members.some(isAtStake) && !members.some(({ movesTo, movesFrom }) => movesTo ?? movesFrom))
+    .filter(({ paths }) => !paths.some(path => choices.ticks?.[path] === true));
+  const holders = facts.holdersOf(new Set(things.flatMap(({ paths }) => paths)));
+  for (const { paths, members } of things) {
+    const main = members[0]!;
+    const holder = paths.map(path => holders.get(path)).find(Boolean);
+    if (!holder) continue;
+    const isDatabase = paths.length > 1 || facts.isDatabase(main.now);
+    if (!holder.writes && !isDatabase) continue;
+    const isOnlyOthers = main.why === 'outside' && !members.some(changesPath);
+    for (const member of members) {
+      keep(member, 'open');
+      member.quiet = member !== main;
     }
+    Object.assign(main, { holder: holder.name, routine: isOnlyOthers || (!isDatabase && hasOnlyGrown(main)) });
+    if (isOnlyOthers) main.why = 'outside';
   }
+}
+
+/** It is to be replaced, or the user may ask for that. */
+const isAtStake = (decision: Decision): boolean =>
+  changesPath(decision) || decision.why === 'conflict' || (decision.why === 'outside' && !decision.quiet);
+
+/** As a server's log does while a command runs, with no command having named it. */
+function hasOnlyGrown({ path, taken }: Decision): boolean {
+  const isNamed = taken.some(({ span }) => overlap(span.named ?? [], [path]));
+  const grows = ({ before, after }: Edit): boolean =>
+    before.kind === 'file' && after.kind === 'file' && after.size > before.size;
+  return !isNamed && taken.every(grows);
 }

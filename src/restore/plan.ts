@@ -50,6 +50,8 @@ export type PlannedPath = { path: BytePath; isFolder: boolean } & (
       why?: Why;
       /** The process that has it open. */
       holder?: string;
+      /** A program changes it in the course of its work, so that it stays is no reason to ask. */
+      routine?: boolean;
       /** Of a conflict: it is text, so conflict markers are a choice. */
       canMark?: boolean;
     }

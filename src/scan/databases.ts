@@ -5,6 +5,14 @@ const HEADER = Buffer.from('SQLite format 3\0');
 /** SQLite keeps these beside a database. One of another moment than the database's corrupts it. */
 export const SIDECARS: string[] = ['-wal', '-shm', '-journal'];
 
+/** The files by which the data folder of PostgreSQL, MySQL, MongoDB, LevelDB or RocksDB is known. */
+export const DATABASE_MARKERS: string[][] = [
+  ['PG_VERSION', 'postgresql.conf'],
+  ['ibdata1'],
+  ['WiredTiger', 'WiredTiger.turtle'],
+  ['CURRENT', 'LOCK'],
+];
+
 export const hasDatabaseHeader = (bytes: Buffer): boolean =>
   bytes[0] === HEADER[0] && HEADER.equals(bytes.subarray(0, HEADER.length));
 

@@ -1,4 +1,4 @@
-import type { BytePath } from '../base/paths.js';
+import { isWithin, type BytePath } from '../base/paths.js';
 
 export interface Limits {
   /** A larger file is saved after the rest, in the background. */
@@ -68,6 +68,14 @@ export const PLACEHOLDERS: Set<string> = names('.agents .aws .codex .git');
 export const isGitName = (name: string): boolean => name.length === 4 && name.toLowerCase() === '.git';
 export const isGitPath = (path: BytePath): boolean => path.slice(-5).toLowerCase() === '/.git';
 export const isInGitFolder = (path: BytePath): boolean => /\/\.git(\/|$)/i.test(path);
+
+/** The outermost folder around a path that has a build folder's name, and is not a root or above one. */
+export function buildFolderOf(path: BytePath, roots: BytePath[]): BytePath | undefined {
+  const names = path.split('/');
+  const upTo = (index: number): BytePath => names.slice(0, index + 1).join('/');
+  const at = names.findIndex((name, i) => BUILD_FOLDERS.has(name) && !roots.some(root => isWithin(root, upTo(i))));
+  return at < 0 ? undefined : upTo(at);
+}
 
 export const stagingPrefix = (restoreId: string): string => `.codexr-${restoreId}-`;
 export const isStagingName = (name: string): boolean => name[0] === '.' && /^\.codexr-[0-9a-f]{12}-\d+$/.test(name);

@@ -71,6 +71,8 @@ export function stampAt(path: BytePath): string | undefined {
 
 export const folderStamp = (digest: string, inode: number): string => ['d', digest, inode].join('-');
 export const isFolderStamp = (stamp: string | undefined): boolean => stamp?.[0] === 'd';
+/** NaN for a folder's stamp, or for none. */
+export const sizeIn = (stamp = ''): number => parseInt(stamp, 10);
 export const inodeIn = (stamp: string): number => Number(stamp.slice(stamp.lastIndexOf('-') + 1));
 
 // File times come from a clock that lags by up to a scheduler tick.

@@ -8,7 +8,7 @@ import { questionOf } from './plan-question.js';
 import type { Session } from './session.js';
 import { placeOf } from './site.js';
 import { stopCommands, type Arrival } from './travel.js';
-import { describeGit, describeOutcome, displayPath } from './wording.js';
+import { describeGit, describeOutcome, displayPath, isConflict } from './wording.js';
 
 // The sweep that starts as the command is typed serves the whole rewind. The watcher reports what changes
 // after it, and a file that is written unseen meanwhile is still not overwritten.
@@ -70,7 +70,7 @@ async function askConflicts(
   { paths, roots, isUndo }: Plan,
   plan: (choices: Choices, sweptWithin: number) => Promise<Plan>,
 ): Promise<Choices['ticks']> {
-  const conflicts = paths.flatMap(one => (one.action === 'keep' && one.why === 'conflict' ? [one] : []));
+  const conflicts = paths.filter(isConflict);
   if (conflicts.length === 0) return {};
   const resolutions = await ui.askConflicts(
     conflicts.map(({ path, isFolder, canMark = false }) => ({

@@ -1,3 +1,4 @@
+import type { BytePath } from '../base/paths.js';
 import type { Choices, Plan, PlannedPath, Why } from '../engine/api.js';
 import type { Question, Section } from '../terminal/dialog.js';
 import { count } from '../terminal/text.js';
@@ -8,20 +9,78 @@ import {
   detailOf,
   displayPath,
   explainObstacle,
-  failedPaths,
+  foldBuilds,
+  isActedOn,
+  isConflict,
   whyOf,
 } from './wording.js';
 
-/** The paths that stay, by why, most alarming first. */
-const STAYING: [Why, heading: string, advice?: string][] = [
-  ['open', 'Open in another program, so these will be left alone:', 'Stop that program first to have them restored.'],
-  ['conflict', 'Changed again later, and not mergeable; you will be asked about each:'],
-  ['arrived', 'Moved here from elsewhere, and maybe the only copy; these will be kept:', 'Move them back yourself.'],
-  ['unsure', 'Changed by you or by a command that was still running; these will be kept:'],
-  ['overlap', 'Changed while another conversation was also working here; these will be kept:'],
-  ['repository', 'A repository that was made here stays:', 'Delete it yourself if you do not want it.'],
-  ['outside', 'Changed outside this conversation; these will be kept:'],
+interface Group extends Omit<Section, 'items'> {
+  /** A path is in the first group that holds it. */
+  holds(planned: PlannedPath): boolean;
+  isDetailed?: boolean;
+}
+
+const is =
+  (action: PlannedPath['action'], why: Why) =>
+  (planned: PlannedPath): boolean =>
+    planned.action === action && whyOf(planned) === why;
+const isLost = (planned: PlannedPath): boolean => planned.action === 'gap' && !planned.expected;
+
+/** Most alarming first. */
+const GROUPS: Group[] = [
+  { holds: isLost, tone: 'lost', heading: 'These cannot be restored:', isDetailed: true },
+  {
+    holds: is('keep', 'open'),
+    tone: 'stays',
+    heading: 'Open in another program, so these will be left alone:',
+    advice: 'To have them restored, press Esc, stop that program and try again.',
+    isDetailed: true,
+  },
+  { holds: isConflict, tone: 'stays', heading: 'Changed again later, and not mergeable; you will be asked about each:' },
+  {
+    holds: is('keep', 'arrived'),
+    tone: 'stays',
+    heading: 'Moved here from elsewhere, and maybe the only copy; these will be kept:',
+    advice: 'Move them back yourself.',
+  },
+  {
+    holds: is('restore', 'arrived'),
+    tone: 'returns',
+    heading: 'Moved here from elsewhere, then deleted; these will come back here:',
+    advice: 'Move them back yourself.',
+  },
+  {
+    holds: is('keep', 'unsure'),
+    tone: 'stays',
+    heading: 'Changed by you or by a command that was still running; these will be kept:',
+  },
+  {
+    holds: is('keep', 'overlap'),
+    tone: 'stays',
+    heading: 'Changed while another conversation was also working here; these will be kept:',
+  },
+  {
+    holds: is('keep', 'repository'),
+    tone: 'stays',
+    heading: 'A repository that was made here stays:',
+    advice: 'Delete it yourself if you do not want it.',
+  },
+  { holds: is('keep', 'outside'), tone: 'stays', heading: 'Changed outside this conversation; these will be kept:' },
+  {
+    holds: is('merge', 'unsure'),
+    tone: 'stays',
+    heading: 'Also changed by you or by a command that was still running; those changes will be kept:',
+  },
+  {
+    holds: is('restore', 'unsure'),
+    tone: 'returns',
+    heading: 'Deleted by you or by a command that was still running; these will come back:',
+  },
+  { holds: ({ action }) => action === 'remove', tone: 'goes', heading: 'These will be removed:' },
+  { holds: isActedOn, tone: 'returns', heading: 'These will be restored:', isDetailed: true },
 ];
+
 /** "Restore everything" does not reach these: it would break or lose them. */
 const KEPT_ANYWAY: (Why | undefined)[] = ['open', 'arrived', 'repository', 'unticked'];
 
@@ -42,72 +101,59 @@ export function questionOf(
 ): PlanQuestion {
   const base = plan?.roots[0] ?? '';
   const paths = (plan?.paths ?? []).filter(({ path }) => decided.ticks?.[path] === undefined);
-  const section = (fields: Omit<Section, 'items'>, listed: PlannedPath[], isDetailed = false): Section[] => {
-    const items = listed.map(planned => ({
-      name: displayPath(planned.path, base, planned.isFolder),
-      detail: isDetailed ? detailOf(planned, base) : undefined,
-    }));
-    return items.length > 0 ? [{ ...fields, items }] : [];
-  };
-  const [lost, kept] = [failedPaths(paths), paths.filter(({ action }) => action === 'keep')];
-  const advice = new Set(lost.flatMap(one => (one.action === 'gap' && explainObstacle(one.obstacle).advice) || []));
-  const doubtful = paths.filter(planned => planned.action !== 'keep' && whyOf(planned) === 'unsure');
-  const mixed = doubtful.filter(({ action }) => action === 'merge');
-  const attention = [
-    ...section(
-      { heading: 'These cannot be restored:', tone: 'lost', advice: [...advice].join(' ') || undefined },
-      lost,
-      true,
-    ),
-    ...STAYING.flatMap(([why, heading, hint]) =>
-      section(
-        { heading, tone: 'stays', advice: hint },
-        kept.filter(planned => whyOf(planned) === why),
-        why === 'open',
-      ),
-    ),
-    ...section(
-      { heading: 'Deleted by you or by a command that was still running; these will come back:', tone: 'returns' },
-      doubtful.filter(one => !mixed.includes(one)),
-    ),
-    ...section(
-      {
-        heading: 'Also changed by you or by a command that was still running; those changes will be kept:',
-        tone: 'stays',
-      },
-      mixed,
-    ),
-  ];
-  const doing = (...actions: string[]): PlannedPath[] =>
-    paths.filter(planned => actions.includes(planned.action) && whyOf(planned) !== 'unsure');
-  const effects = [
-    ...section({ heading: 'These will be removed:', tone: 'goes' }, doing('remove')),
-    ...section({ heading: 'These will be restored:', tone: 'returns' }, doing('restore', 'merge', 'move'), true),
-  ];
-
-  const switched = plan ? describeSwitch(plan) : [];
-  const said = [...switched, ...(plan ? describeGit(plan, base) : []), ...remarks];
-  const keeps = kept.filter(planned => !KEPT_ANYWAY.includes(whyOf(planned))).length + mixed.length;
-  const offersGit = plan !== undefined && !plan.putsGitBack && plan.git.some(({ canPutBack }) => canPutBack);
-  const choices: [string, Choices | undefined][] = [];
-  if (switched.length > 0) choices.push(['Cancel', undefined]);
-  choices.push([
-    keeps > 0 ? `${verb}, and keep ${count(keeps, 'file')}` : `${verb}${offersGit ? ', and leave git as it is' : ''}`,
-    {},
-  ]);
-  if (offersGit) choices.push([`${verb}, and put git back too`, { git: true }]);
-  if (keeps > 0) choices.push([`${verb}, and restore everything`, { all: true }]);
-  if (keeps > 0 && offersGit) choices.push([`${verb}, and restore everything, git too`, { all: true, git: true }]);
-
-  const isOnlyConflicts = lost.length + doubtful.length === 0 && kept.every(planned => whyOf(planned) === 'conflict');
+  const said = plan ? [...describeSwitch(plan), ...describeGit(plan, base), ...remarks] : remarks;
+  const choices = choicesOf(plan, paths, verb);
   return {
     question: {
       title: `${verb}?`,
-      sections: [...attention, ...effects],
+      sections: sectionsOf(paths, base),
       remarks: [...said, ...describeReinstall(paths, base)],
       choices: choices.map(([text]) => text),
     },
     answers: choices.map(([, answer]) => answer),
-    isNeedless: isOnlyConflicts && said.length === 0,
+    isNeedless: said.length === 0 && !paths.some(needsAsking),
   };
+}
+
+function needsAsking(planned: PlannedPath): boolean {
+  if (isConflict(planned) || ('routine' in planned && planned.routine)) return false;
+  const why = whyOf(planned);
+  return isLost(planned) || planned.action === 'keep' || why === 'unsure' || why === 'arrived';
+}
+
+function sectionsOf(paths: PlannedPath[], base: BytePath): Section[] {
+  const listed = foldBuilds(paths, base);
+  const groups = listed.map(planned => GROUPS.find(group => group.holds(planned)));
+  return GROUPS.flatMap(group => {
+    const members = listed.filter((_, index) => groups[index] === group);
+    const items = members.map(planned => {
+      const detail = group.isDetailed ? detailOf(planned, base) : undefined;
+      const name = displayPath(planned.path, base, planned.isFolder);
+      return { name: planned.files ? `${count(planned.files, 'file')} in ${name}` : name, detail };
+    });
+    const { heading, tone, advice = adviceOn(members) } = group;
+    return items.length > 0 ? [{ heading, tone, advice, items }] : [];
+  });
+}
+
+function adviceOn(paths: PlannedPath[]): string | undefined {
+  const advice = paths.map(planned =>
+    planned.action === 'gap' ? explainObstacle(planned.obstacle).advice : undefined,
+  );
+  return [...new Set(advice)].filter(Boolean).join(' ') || undefined;
+}
+
+function choicesOf(plan: Plan | undefined, paths: PlannedPath[], verb: string): [string, Choices | undefined][] {
+  const isKept = (planned: PlannedPath): boolean =>
+    (planned.action === 'keep' && !KEPT_ANYWAY.includes(whyOf(planned))) || is('merge', 'unsure')(planned);
+  const keeps = paths.filter(isKept).length;
+  const offersGit = plan !== undefined && !plan.putsGitBack && plan.git.some(({ canPutBack }) => canPutBack);
+  const choices: [string, Choices | undefined][] = [];
+  if (plan && describeSwitch(plan).length > 0) choices.push(['Cancel', undefined]);
+  if (keeps > 0) choices.push([`${verb}, and keep ${count(keeps, 'file')}`, {}]);
+  else choices.push([offersGit ? `${verb}, and leave git as it is` : verb, {}]);
+  if (offersGit) choices.push([`${verb}, and put git back too`, { git: true }]);
+  if (keeps > 0) choices.push([`${verb}, and restore everything`, { all: true }]);
+  if (keeps > 0 && offersGit) choices.push([`${verb}, and restore everything, git too`, { all: true, git: true }]);
+  return choices;
 }

@@ -1,6 +1,7 @@
 import { relative } from 'node:path';
 import { toNative, type BytePath } from '../base/paths.js';
 import {
+  buildFolderOf,
   POLICIES,
   type Coverage,
   type Obstacle,
@@ -14,6 +15,7 @@ import { count, grouped } from '../terminal/text.js';
 export const WITHOUT_HOOKS = 'no steps, no paths outside the scope, and no barrier for queued prompts or goal turns';
 
 const NAMES_IN_A_LINE = 3;
+const BUILD_FILES_NAMED = 10;
 
 const HINDRANCES: Record<Exclude<Obstacle, keyof typeof POLICIES>, { wording: string; advice?: string }> = {
   blocked: { wording: 'something that must stay is in its place', advice: 'Move that away, and restore again.' },
@@ -69,6 +71,10 @@ export function detailOf(planned: PlannedPath, base: BytePath): string | undefin
 
 export const whyOf = (planned: PlannedPath): Why | undefined => ('why' in planned ? planned.why : undefined);
 
+/** It may be restored in part: as far as the later turns go, whose edits were not in the way. */
+export const isConflict = (planned: PlannedPath): planned is PlannedPath & { why: 'conflict'; canMark?: boolean } =>
+  whyOf(planned) === 'conflict';
+
 /** Paths that should have come back, or gone, and will not. */
 export const failedPaths = (paths: PlannedPath[]): PlannedPath[] =>
   paths.filter(planned => planned.action === 'gap' && !planned.expected);
@@ -94,16 +100,39 @@ export function summarize(paths: PlannedPath[], planned = false): string {
 }
 
 export function nameSome(
-  paths: Pick<PlannedPath, 'path' | 'isFolder'>[],
+  paths: (Pick<PlannedPath, 'path' | 'isFolder'> & { files?: number })[],
   base: BytePath,
   most = NAMES_IN_A_LINE,
 ): string {
-  const names = paths.slice(0, most).map(({ path, isFolder }) => displayPath(path, base, isFolder));
+  const names = paths.slice(0, most).map(({ path, isFolder, files }) => {
+    const name = displayPath(path, base, isFolder);
+    return files ? `${count(files, 'file')} in ${name}` : name;
+  });
   return `${names.join(', ')}${paths.length > most ? ` and ${grouped(paths.length - most)} more` : ''}`;
 }
 
+/** A build's many products would crowd out the files that matter, so their folder stands for them, at the end. */
+export function foldBuilds(paths: PlannedPath[], base: BytePath): (PlannedPath & { files?: number })[] {
+  const groups = new Map<string, PlannedPath[]>();
+  const keyOf = (planned: PlannedPath): string => [buildFolderOf(planned.path, [base]), planned.action].join('\0');
+  const isFoldable = (planned: PlannedPath): boolean =>
+    isActedOn(planned) && !detailOf(planned, base) && buildFolderOf(planned.path, [base]) !== undefined;
+  for (const planned of paths.filter(isFoldable)) {
+    if (!groups.has(keyOf(planned))) groups.set(keyOf(planned), []);
+    groups.get(keyOf(planned))!.push(planned);
+  }
+  const large = [...groups.values()].filter(group => group.length > BUILD_FILES_NAMED);
+  const folded = new Set(large.flat());
+  const folders = large.map(group => {
+    const first = group[0]!;
+    return { ...first, path: buildFolderOf(first.path, [base])!, isFolder: true, files: group.length };
+  });
+  return [...paths.filter(planned => !folded.has(planned)), ...folders];
+}
+
 /** The sentences that follow the counts. They name the files if they are few, and always some that were removed. */
-export function describeOutcome(paths: PlannedPath[], base: BytePath, isUndo = false): string[] {
+export function describeOutcome(all: PlannedPath[], base: BytePath, isUndo = false): string[] {
+  const paths = foldBuilds(all, base);
   const named = (label: string, some: PlannedPath[], most = NAMES_IN_A_LINE, always = false): string[] =>
     some.length > 0 && (always || some.length <= most) ? [`${label}: ${nameSome(some, base, most)}.`] : [];
   return [
@@ -115,7 +144,16 @@ export function describeOutcome(paths: PlannedPath[], base: BytePath, isUndo = f
       true,
     ),
     ...named('Removed', having(paths, 'remove'), 2 * NAMES_IN_A_LINE, true),
-    ...named('Kept', having(paths, 'keep')),
+    ...named(
+      'Kept',
+      having(paths, 'keep').filter(planned => whyOf(planned) !== 'open'),
+    ),
+    ...named(
+      'Left alone, being open in another program',
+      paths.filter(planned => whyOf(planned) === 'open'),
+      NAMES_IN_A_LINE,
+      true,
+    ),
     ...named('Cannot be restored', failedPaths(paths), NAMES_IN_A_LINE, true),
     ...describeReinstall(paths, base),
   ];

@@ -10,6 +10,7 @@ import {
   displayPath,
   explainObstacle,
   failedPaths,
+  isConflict,
   summarize,
   whyOf,
 } from '../../session/wording.js';
@@ -101,7 +102,7 @@ async function resolve(
 ): Promise<NonNullable<Choices['ticks']>> {
   const ticks: NonNullable<Choices['ticks']> = {};
   for (const planned of paths) {
-    if (planned.action !== 'keep' || planned.why !== 'conflict') continue;
+    if (!isConflict(planned)) continue;
     const question = `${displayPath(planned.path, cwd)}: keep yours, restore it${planned.canMark ? ', or write conflict markers? [K/r/m]' : '? [K/r]'}`;
     const choice = (conflicts ?? (yes ? 'keep' : await out.ask(question))).charAt(0).toLowerCase();
     if (choice === 'r') ticks[planned.path] = true;
@@ -132,8 +133,7 @@ function describe({ out, cwd }: Context, plan: Plan, closing: string, summary?: 
 
 /** A file that is open, or that both changed, keeps the turn's changes too. */
 function exitCodeOf(paths: PlannedPath[]): number {
-  const isLeft = (planned: PlannedPath): boolean =>
-    planned.action === 'keep' && ['open', 'conflict'].includes(whyOf(planned)!);
+  const isLeft = (planned: PlannedPath): boolean => ['open', 'conflict'].includes(whyOf(planned)!);
   return failedPaths(paths).length > 0 || paths.some(isLeft) ? 3 : 0;
 }
 

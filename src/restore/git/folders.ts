@@ -13,12 +13,17 @@ export function follow(folder: BytePath, written: string): BytePath | undefined 
   return posix.resolve('/', folder, spelt).replace(/\/$/, '');
 }
 
+/** The git folder that a work tree's `.git` file names. */
+export function followPointer(workTree: BytePath, file: Buffer | undefined): BytePath | undefined {
+  const text = file?.toString('latin1');
+  return text?.startsWith('gitdir: ') ? follow(workTree, text.slice('gitdir: '.length)) : undefined;
+}
+
 /** Follows a `.git` file and `commondir`. `read` gives undefined for a folder. */
 export function gitFoldersOf(workTree: BytePath, read: (path: BytePath) => Buffer | undefined): GitFolders | undefined {
   const text = (path: BytePath): string | undefined => read(path)?.toString('latin1');
-  const pointer = text(`${workTree}/.git`);
-  if (pointer !== undefined && !pointer.startsWith('gitdir: ')) return undefined;
-  const gitDir = pointer === undefined ? `${workTree}/.git` : follow(workTree, pointer.slice('gitdir: '.length));
+  const pointer = read(`${workTree}/.git`);
+  const gitDir = pointer === undefined ? `${workTree}/.git` : followPointer(workTree, pointer);
   if (gitDir === undefined) return undefined;
   const common = text(`${gitDir}/commondir`);
   // A repository whose HEAD a turn deleted is still one to put back.

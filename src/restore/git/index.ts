@@ -1,3 +1,3 @@
-export { gitFoldersOf } from './folders.js';
+export { followPointer, gitFoldersOf } from './folders.js';
 export { planRepository } from './plan.js';
 export type { GitEdit, GitFolders, GitPlan, GitSpan, GitView } from './types.js';

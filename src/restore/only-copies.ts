@@ -1,0 +1,90 @@
+import type { BytePath } from '../base/paths.js';
+import { isSame, type Edit } from '../history/trails.js';
+import { isGitPath } from '../scan/scope.js';
+import { isContent, isSaved, toSpec, type Entry } from '../store/entry.js';
+import type { Hash } from '../store/hash.js';
+import { topOf } from '../store/trees.js';
+import { keep, type Decision, type Decisions, type Situation } from './decision.js';
+import type { Origin, Origins } from './origins.js';
+import { noteGap } from './unknowns.js';
+
+const identityOf = (entry: Entry): string => ('hash' in entry ? entry.hash : toSpec(entry));
+
+/** What a plan that leads to `after` would remove, though it is older than the changes and is put nowhere else. */
+export function onlyCopiesLost(situation: Situation, decisions: Decisions, origins: Origins, after: Hash): BytePath[] {
+  const { trees, choices } = situation;
+  const outcomeOf = (path: BytePath): Entry => trees.lookup(after, path);
+  const isPutBack = ({ path, want, why, gap }: Decision): boolean =>
+    !gap && [undefined, 'both', 'unsure'].includes(why) && isSame(path, want, outcomeOf(path));
+  const unrestored = [...decisions.values()].filter(decision => decision.taken.length > 0 && !isPutBack(decision));
+  // A copy whose original was then deleted is a move too.
+  const stranded = new Set(unrestored.flatMap(({ taken }) => taken.map(({ before }) => identityOf(before))));
+  const isOld = (decision: Decision): boolean => {
+    if (origins.turnsEdits(decision).length > 0 && stranded.has(identityOf(decision.now))) return true;
+    const origin = origins.of(decision);
+    const home = origin && homeOf(origin, decisions, origins);
+    return origin !== undefined && !(home && isPutBack(home));
+  };
+  const atRisk = [...decisions.values()].filter(
+    one => choices.ticks?.[one.path] !== true && isLeaving(one, outcomeOf(one.path)) && isOld(one),
+  );
+  const copies = atRisk.length > 0 ? contentsOf(situation, after) : undefined;
+  return atRisk.filter(({ now }) => !copies!.has(identityOf(now))).map(({ path }) => path);
+}
+
+export function keepOnlyCopy(decision: Decision): void {
+  keep(decision, isSaved(decision.want) && !isGitPath(decision.path) ? 'conflict' : 'arrived');
+  decision.onlyCopy = true;
+}
+
+/** What came from an unknown place and was then deleted comes back to where it last was, or is named. */
+export function bringBackDeletedArrivals(decisions: Decisions, origins: Origins): void {
+  for (const decision of decisions.values()) {
+    const { path, now, want } = decision;
+    const last = isGitPath(path) ? undefined : lastDeletedArrival(decision, decisions, origins);
+    if (!last) continue;
+    if (last.kind === 'unknown') noteGap(decision, last.reason);
+    else if (now.kind !== 'absent' || want.kind !== 'absent') decision.gap = 'blocked';
+    else Object.assign(decision, { want: last, why: 'arrived', quiet: false });
+  }
+}
+
+function lastDeletedArrival(decision: Decision, decisions: Decisions, origins: Origins): Entry | undefined {
+  const { path } = decision;
+  let [isStray, deleted]: [boolean, Entry?] = [false];
+  for (const edit of origins.turnsEdits(decision)) {
+    const origin = origins.recordedFor(path, edit);
+    if (!origin && holdsContent(edit.after)) continue;
+    if (isStray && holdsContent(edit.before) && !origins.departs(path, edit.span)) deleted = edit.before;
+    isStray = origin !== undefined && !homeOf(origin, decisions, origins);
+  }
+  return deleted;
+}
+
+/** The path that held it before all the changes, however often it was moved since. */
+function homeOf({ from, edit }: Origin, decisions: Decisions, origins: Origins): Decision | undefined {
+  const source = decisions.get(from ?? '');
+  if (!source) return undefined;
+  const isEarlier = ({ span }: Edit): boolean => span.start < edit.span.start;
+  const earlier = origins.turnsEdits(source).filter(isEarlier);
+  const origin = earlier.map(one => origins.recordedFor(source.path, one)).findLast(Boolean);
+  if (origin) return homeOf(origin, decisions, origins);
+  return source;
+}
+
+const holdsContent = (entry: Entry): boolean => isContent(entry) || entry.kind === 'unknown';
+
+function isLeaving({ path, now, merged, movesTo }: Decision, outcome: Entry): boolean {
+  if (merged || movesTo) return false;
+  if (isGitPath(path)) return now.kind !== 'absent' && outcome.kind === 'absent';
+  return holdsContent(now) && identityOf(outcome) !== identityOf(now);
+}
+
+function contentsOf({ trees }: Situation, tree: Hash): Set<string> {
+  const contents = new Set<string>();
+  trees.walk('', topOf(tree), (path, entry) => {
+    if (holdsContent(entry) || isGitPath(path)) contents.add(identityOf(entry));
+    return !isGitPath(path);
+  });
+  return contents;
+}

@@ -1,0 +1,73 @@
+import { parentOf, type BytePath } from '../base/paths.js';
+import type { Span } from '../history/spans.js';
+import type { Edit } from '../history/trails.js';
+import { isBornBefore } from '../scan/stat.js';
+import type { Arrival } from '../store/records.js';
+import type { Decision, Decisions, Situation } from './decision.js';
+
+export interface Origin {
+  /** The edit that brought it. */
+  edit: Edit;
+  /** Undefined where no snapshot saw it leave. */
+  from?: BytePath;
+}
+
+/** Tells what is older than the change that brought it, and so was moved and not made. */
+export class Origins {
+  private readonly windows: Span[];
+  private readonly recorded = new Map<Span, Map<BytePath, Arrival>>();
+  private readonly departures = new Map<Span, Set<BytePath>>();
+
+  constructor(
+    private readonly situation: Situation,
+    decisions: Decisions,
+  ) {
+    const taken = [...decisions.values()].flatMap(decision => decision.taken);
+    this.windows = [...new Set(taken.map(({ span }) => span))];
+  }
+
+  /** Where what is at the path now came from. Undefined for what the changes made themselves. */
+  of(decision: Decision): Origin | undefined {
+    const own = this.turnsEdits(decision);
+    for (const edit of own.toReversed()) {
+      const origin = this.recordedFor(decision.path, edit);
+      if (origin) return origin;
+    }
+    const made = own.findLast(({ before }) => before.kind === 'absent');
+    const born = made && this.situation.facts.statOf(decision.path)?.born;
+    return born !== undefined && this.predates(born, made!.span) ? { edit: made! } : undefined;
+  }
+
+  turnsEdits({ taken }: Decision): Edit[] {
+    const { exact, choices } = this.situation;
+    return exact && choices.all ? [] : taken.filter(({ by }) => by === 'turn');
+  }
+
+  /** Where what this edit brought came from, if a snapshot saw it arrive. */
+  recordedFor(path: BytePath, edit: Edit): Origin | undefined {
+    const arrival = edit.after.kind === 'absent' ? undefined : this.arrivalIn(edit.span, path);
+    if (!arrival || !this.predates(arrival.born, edit.span)) return undefined;
+    return { edit, from: arrival.from && arrival.from + path.slice(arrival.path.length) };
+  }
+
+  /** True if the path was moved to another that snapshots see, during that span. */
+  departs(path: BytePath, span: Span): boolean {
+    if (!this.departures.has(span)) this.departures.set(span, new Set(span.arrived?.flatMap(({ from }) => from ?? [])));
+    for (let above = path; above !== ''; above = parentOf(above))
+      if (this.departures.get(span)!.has(above)) return true;
+    return false;
+  }
+
+  private predates(born: number, span: Span): boolean {
+    const isMadeIn = ({ start, end }: Span): boolean => !isBornBefore(born, start) && born <= end;
+    return isBornBefore(born, span.start) && !this.windows.some(isMadeIn);
+  }
+
+  private arrivalIn(span: Span, path: BytePath): Arrival | undefined {
+    if (!span.arrived?.length) return undefined;
+    if (!this.recorded.has(span)) this.recorded.set(span, new Map(span.arrived.map(one => [one.path, one])));
+    const arrivals = this.recorded.get(span)!;
+    for (let above = path; above !== ''; above = parentOf(above)) if (arrivals.has(above)) return arrivals.get(above);
+    return undefined;
+  }
+}

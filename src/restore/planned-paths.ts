@@ -1,0 +1,64 @@
+import { isWithin, parentOf, type BytePath } from '../base/paths.js';
+import { isSame } from '../history/trails.js';
+import { POLICIES } from '../scan/reasons.js';
+import { buildFolderOf } from '../scan/scope.js';
+import { isFolderStamp } from '../scan/stat.js';
+import type { Entry, Reason } from '../store/entry.js';
+import type { Decision, Situation } from './decision.js';
+import type { Obstacle, PlannedPath } from './plan.js';
+
+export const isCache = (entry: Entry): boolean => entry.kind === 'unknown' && entry.reason === 'cache';
+
+const isFolderLike = (entry: Entry | undefined): boolean =>
+  entry?.kind === 'folder' || (entry?.kind === 'unknown' && isFolderStamp(entry.stamp));
+
+/** What the user is told of a path that ends up as `outcome`. */
+export function plannedPathsOf(
+  situation: Situation,
+  decision: Decision,
+  outcome: Entry,
+  listsContents: boolean,
+): PlannedPath[] {
+  const { path, now, gap, reinstall } = decision;
+  const stays = isSame(path, now, outcome);
+  // A folder that comes or goes is named only if nothing in it is.
+  const isImplied = listsContents && (stays || now.kind === 'absent' || outcome.kind === 'absent');
+  const planned = isImplied || (gap && stays) ? [] : actionOn(decision, outcome, stays);
+  if (gap) planned.push(gapIn(situation, decision, gap));
+  const isRemoved = !stays && outcome.kind === 'absent';
+  if (reinstall && !isRemoved) planned.push({ path, isFolder: true, action: 'reinstall' });
+  return planned;
+}
+
+function actionOn(decision: Decision, outcome: Entry, stays: boolean): PlannedPath[] {
+  const { path, now, edits, why, holder, canMark, routine, movesFrom, movesTo } = decision;
+  const wasFolder = isFolderLike(now.kind === 'absent' ? edits[0]?.before : now);
+  const isFolder = outcome.kind === 'absent' ? wasFolder : isFolderLike(outcome);
+  if (movesFrom) return isCache(outcome) ? [] : [{ path, isFolder, action: 'move', from: movesFrom }];
+  if (decision.quiet || (movesTo && outcome.kind === 'absent') || (stays && !why)) return [];
+  return [{ path, isFolder, action: stays ? 'keep' : verbFor(decision, outcome), why, holder, canMark, routine }];
+}
+
+function verbFor({ merged }: Decision, outcome: Entry): 'remove' | 'merge' | 'restore' {
+  if (outcome.kind === 'absent') return 'remove';
+  return merged ? 'merge' : 'restore';
+}
+
+function gapIn({ exact, choices }: Situation, { path, now, want, lost }: Decision, obstacle: Obstacle): PlannedPath {
+  const isByDesign = obstacle in POLICIES && POLICIES[obstacle as Reason].change === 'by-design';
+  const expected = exact && isByDesign && !choices.only?.includes(path);
+  return { path, isFolder: [now, want, lost].some(isFolderLike), action: 'gap', obstacle, expected };
+}
+
+/** One run of a build changes thousands of files, and there is one thing to do about them. */
+export function withOneGapPerBuild(paths: PlannedPath[], roots: BytePath[]): PlannedPath[] {
+  const gaps = new Map<BytePath, PlannedPath>();
+  return paths.filter(planned => {
+    const build = planned.action === 'gap' && planned.obstacle === 'build' && buildFolderOf(planned.path, roots);
+    if (!build) return true;
+    const first = gaps.get(build);
+    if (!first) return gaps.set(build, planned);
+    while (!isWithin(planned.path, first.path)) Object.assign(first, { path: parentOf(first.path), isFolder: true });
+    return false;
+  });
+}
