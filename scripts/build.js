@@ -40,7 +40,11 @@ const builtins = {
 fs.rmSync('dist', { recursive: true, force: true });
 await build({
   ...COMMONJS,
-  entryPoints: { compiled: 'src/base/compiled.ts', 'sweep-worker': 'src/scan/sweep-worker.ts' },
+  entryPoints: {
+    compiled: 'src/base/compiled.ts',
+    'sweep-worker': 'src/scan/sweep-worker.ts',
+    'codec-worker': 'src/store/codec-worker.ts',
+  },
   outExtension: { '.js': '.cjs' },
 });
 await build({

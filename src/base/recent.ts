@@ -11,8 +11,9 @@ export class Recent<Key, Value> {
 
   set(key: Key, value: Value, weight: number): Value {
     this.delete(key);
-    for (const oldest of this.entries.keys()) {
-      if (this.weight + weight <= this.limit) break;
+    // Many at a time: finding a Map's first key takes longer with each one that was deleted before it.
+    for (const oldest of this.weight + weight > this.limit ? this.entries.keys() : []) {
+      if (this.weight + weight <= this.limit * 0.75) break;
       this.delete(oldest);
     }
     this.entries.set(key, { value, weight });

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { promisify } from 'node:util';
 import { CodexrError, hasErrno, MISSING, toCodexrError, tolerate } from '../base/errors.js';
-import { readContent } from '../store/content.js';
+import { inReadingOrder, readContent } from '../store/content.js';
 import { disk, removeFile } from '../base/disk.js';
 import { ABSENT, isContent, type Entry, type FileEntry } from '../store/entry.js';
 import type { Objects } from '../store/objects.js';
@@ -18,8 +18,6 @@ import type { Rename } from '../store/records.js';
 import { Syncs } from './syncs.js';
 import { isHeldOpen, Refusals, windowsLinkType } from './windows.js';
 
-// Two batches' blocks have to fit in the cache of unpacked blocks.
-const READ_AHEAD_FILES = 24;
 const OWNER_ALL = 0o700;
 const close = promisify(fs.close);
 
@@ -58,7 +56,6 @@ class Application {
   private readonly refusals = new Refusals();
   /** The folders that there will be, of those that the job knows. */
   private coming: Set<BytePath> | undefined;
-  private unpacking: Promise<void> | undefined;
   private readonly syncs: Syncs;
 
   constructor(
@@ -75,13 +72,12 @@ class Application {
     try {
       // Nothing is staged in a folder that is still to be made, even if a namesake answers for it.
       for (const { path, after } of todo) if (after.kind === 'folder') this.folders.deny(path);
-      const toWrite = this.objects.inStoredOrder(
+      const toWrite = inReadingOrder(
+        this.objects,
         todo.filter(change => isContent(change.after) && !isModeChange(change)),
-        ({ after }) => (after.kind === 'file' ? after.hash : undefined),
+        ({ after }) => (after.kind === 'file' ? after : undefined),
       );
-      await this.each(toWrite, 'Writing files', (change, at) =>
-        this.readAhead(toWrite, at).then(() => this.stage(change)),
-      );
+      await this.each(toWrite, 'Writing files', change => this.stage(change));
       await this.syncs.barrier();
       todo = await this.withoutDisturbedUnits(todo);
       const holdsMoved = ({ path }: Change): boolean => renames.some(({ from }) => isWithin(from, path));
@@ -104,7 +100,7 @@ class Application {
       );
       await this.inPhase(files, 'Restoring files', change => this.place(change));
     } finally {
-      await Promise.all([this.syncs.settled(), this.unpacking]);
+      await this.syncs.settled();
       for (const temporary of this.staged.values()) removeFile(onDisk(temporary));
     }
     await this.inPhase(changes.toReversed(), 'Setting modes', change => this.setFolderMode(change));
@@ -175,19 +171,6 @@ class Application {
       else if (isModeChange(change)) this.chmodded.push(change.path);
     }
     return todo;
-  }
-
-  /** One batch is unpacked on another core while the one before it is written. */
-  private async readAhead(changes: Change[], at: number): Promise<void> {
-    if (at % READ_AHEAD_FILES !== 0) return;
-    const batch = (from: number): Promise<void> =>
-      this.objects.prefetch(
-        changes
-          .slice(from, from + READ_AHEAD_FILES)
-          .flatMap(({ after }) => (after.kind === 'file' ? [after.hash] : [])),
-      );
-    await (this.unpacking ?? batch(at));
-    this.unpacking = batch(at + READ_AHEAD_FILES);
   }
 
   private async stage({ path, after }: Change): Promise<void> {

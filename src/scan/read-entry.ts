@@ -43,7 +43,7 @@ export async function readFileEntry(
       if (reading.size === 0) reading.isDatabase = hasDatabaseHeader(chunk);
       reading.size += chunk.length;
       reading.chunks.push(put(chunk));
-      if (objects?.writer.congested) await objects.writer.drain();
+      if (objects?.writer.congested) objects.writer.drain();
       if (pace) await pace();
     }
     const { size, chunks } = reading;

@@ -107,7 +107,7 @@ export class Scanner {
     const found = await this.markStale(this.model!, sweep || isFirst);
     await this.guarded(model => this.refresh(model, doubt));
     if (found.swept) this.sweptAt = started;
-    if (options.resident) this.model!.stamps.startHelper();
+    if (options.resident) this.model!.stamps.startHelper('often');
     return { tree: this.sealed!.tree, swept: found.swept, unreported: isFirst ? [] : found.unreported };
   }
 
@@ -183,6 +183,7 @@ export class Scanner {
     model.top.rules = classifier.top();
     if (!this.options.watch || model.top.rules.entries === 'listed') model.watcher.close();
     if (!sidecar) return { objects: false, scope: false };
+    model.stamps.startHelper('once');
     const tree = model.top.hash!;
     const isKept = this.storedSurvey?.tree === tree && store.objects.losses === 0 && store.objects.has(tree);
     const doubt = { objects: !isKept, scope: sidecar.signature !== this.signature };

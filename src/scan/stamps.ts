@@ -6,8 +6,8 @@ import { StampTrust } from './clocks.js';
 import { statOf } from './stat.js';
 
 export const STAMP_WORDS = 4;
-// Below this a second thread saves less than it costs in memory.
-const HELPER_FROM_SLOTS = 2000;
+// Below these a second thread saves less than it costs: in time to start, and in memory.
+const HELPER_FROM_SLOTS = { once: 30_000, often: 2000 };
 const SLOTS_PER_CLAIM = 128;
 // A helper that died inside a claim never reports it.
 const HELPER_PATIENCE_MS = 2000;
@@ -141,15 +141,17 @@ export class Stamps {
     return changed;
   }
 
-  /** Worth it for a process that will sweep again and again. */
-  startHelper(): void {
-    if (this.helper || this.paths.length < HELPER_FROM_SLOTS) return;
+  startHelper(sweeps: 'once' | 'often'): void {
+    if (this.helper || this.paths.length < HELPER_FROM_SLOTS[sweeps]) return;
     const entry = createRequire(import.meta.url).resolve('#sweep-worker');
-    const worker = new Worker(entry, { execArgv: [], resourceLimits: { maxYoungGenerationSizeMb: 2 } });
+    const worker = new Worker(entry, {
+      workerData: this.paths.join('\0'),
+      execArgv: [],
+      resourceLimits: { maxYoungGenerationSizeMb: 2 },
+    });
     // Without the helper this thread sweeps alone, with the same result.
     worker.on('error', () => this.close()).unref();
-    this.helper = { worker, unsent: new Set(this.paths.keys()) };
-    this.tellHelper();
+    this.helper = { worker, unsent: new Set() };
   }
 
   close(): void {
@@ -157,7 +159,7 @@ export class Stamps {
     this.helper = undefined;
   }
 
-  private tellHelper(job?: SweepJob): void {
+  private tellHelper(job: SweepJob): void {
     if (!this.helper) return;
     const slots = [...this.helper.unsent];
     this.helper.unsent.clear();

@@ -42,20 +42,18 @@ export function addressOf(chunks: Hash[], size: number, put: (bytes: Buffer) => 
   return size <= WHOLE_FILE_BYTES ? chunks[0]! : put(Buffer.from(chunks.join(''), 'hex'));
 }
 
-export async function putContent(objects: Objects, read: Source, size: number): Promise<Content> {
+export function putContent(objects: Objects, read: Source, size: number): Content {
   const chunks: Hash[] = [];
   for (const chunk of readChunks(read, size)) {
     chunks.push(objects.put(chunk));
-    if (objects.writer.congested) await objects.writer.drain();
+    if (objects.writer.congested) objects.writer.drain();
   }
   return { size, hash: addressOf(chunks, size, bytes => objects.put(bytes)) };
 }
 
 /** For bytes that are in memory anyway. */
 export function putBytes(objects: Objects, bytes: Buffer): Content {
-  const read: Source = (into, position) => bytes.subarray(position, position + into.length);
-  const chunks = Array.from(readChunks(read, bytes.length), chunk => objects.put(chunk));
-  return { size: bytes.length, hash: addressOf(chunks, bytes.length, list => objects.put(list)) };
+  return putContent(objects, (into, position) => bytes.subarray(position, position + into.length), bytes.length);
 }
 
 export function chunksOf(objects: Objects, { hash, size }: Content): Hash[] {
@@ -65,6 +63,17 @@ export function chunksOf(objects: Objects, { hash, size }: Content): Hash[] {
   return Array.from({ length: list.length / HASH_BYTES }, (_, i) =>
     list.toString('hex', i * HASH_BYTES, (i + 1) * HASH_BYTES),
   );
+}
+
+/** Says that these are about to be read. In the order that it gives, each block is unpacked once. */
+export function inReadingOrder<T>(objects: Objects, items: T[], contentOf: (item: T) => Content | undefined): T[] {
+  const rowOf = (content: Content | undefined): number => (content && objects.index.find(content.hash)?.row) ?? 0;
+  const rows = items.map(item => ({ item, content: contentOf(item), row: rowOf(contentOf(item)) }));
+  rows.sort((a, b) => a.row - b.row);
+  // Whatever fails here is met again by the read itself, which can say for which file.
+  const chunks = (content: Content): Hash[] => tolerate(['store-damaged'], () => chunksOf(objects, content)) ?? [];
+  objects.expect(rows.flatMap(({ content }) => (content ? chunks(content) : [])));
+  return rows.map(({ item }) => item);
 }
 
 export function* readContent(objects: Objects, content: Content): Generator<Buffer> {

@@ -159,7 +159,7 @@ export class TreeCopier {
       }
       return isWhole ? into : into.subarray(0, 0);
     };
-    const { hash } = await putContent(objects, source, file.size);
+    const { hash } = putContent(objects, source, file.size);
     const copy = isWhole ? hash : file.hash;
     if (file.size > WHOLE_FILE_BYTES) this.copied.set(key, copy);
     return copy;

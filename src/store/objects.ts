@@ -1,18 +1,18 @@
 import fs from 'node:fs';
-import { promisify } from 'node:util';
-import zlib from 'node:zlib';
 import { CodexrError, tolerate } from '../base/errors.js';
 import { readAt } from '../base/disk.js';
 import { hashOf, type Hash } from './hash.js';
 import { ObjectIndex, type Block } from './object-index.js';
-import { CODEC, packPath, PackWriter } from './pack-writer.js';
+import { CODEC, decompress } from './codec.js';
+import { ReadAhead } from './read-ahead.js';
+import { packPath, PackWriter } from './pack-writer.js';
 import type { Run } from './runs.js';
 import { Recent } from '../base/recent.js';
 
 const UNPACKED_CACHE_BYTES = 8 * 1024 * 1024;
-// Room for a whole block, which then takes one trip to the pool.
-const UNPACKING = { chunkSize: 132 * 1024 };
-const brotliDecompress = promisify(zlib.brotliDecompress);
+// Fewer are unpacked before a second thread could have started.
+const BLOCKS_WORTH_A_THREAD = 100;
+const MOST_OPEN_PACKS = 16;
 
 /** Content-addressed bytes. What is put becomes durable with the store's next commit. */
 export class Objects {
@@ -26,6 +26,8 @@ export class Objects {
   readonly unreported: Block[] = [];
   private readonly unpacked = new Recent<Block, Buffer>(UNPACKED_CACHE_BYTES);
   private readonly byPlace = new Map<string, Block>();
+  private readAhead: ReadAhead | undefined;
+  private readonly openPacks = new Map<string, number | undefined>();
   private readonly packSizes = new Map<string, number>();
 
   constructor(readonly folder: string) {
@@ -60,21 +62,12 @@ export class Objects {
     });
   }
 
-  /** Unpacks blocks in the thread pool, ahead of `get`. Whatever fails here is met again there. */
-  async prefetch(hashes: Hash[]): Promise<void> {
-    const blocks = new Set(hashes.flatMap(hash => this.index.find(hash)?.block ?? []));
-    const unpack = async (block: Block): Promise<void> => {
-      const stored = this.unpacked.get(block) ? undefined : this.readBlock(block);
-      if (stored?.[0] === CODEC.brotli) this.remember(block, await brotliDecompress(stored.subarray(1), UNPACKING));
-    };
-    await Promise.allSettled([...blocks].map(unpack));
-  }
-
-  /** In this order each block is unpacked once. */
-  inStoredOrder<T>(items: T[], hashOfItem: (item: T) => Hash | undefined): T[] {
-    const rowOf = (hash: Hash | undefined): number => (hash && this.index.find(hash)?.row) || 0;
-    const rows = items.map(item => ({ item, row: rowOf(hashOfItem(item)) }));
-    return rows.sort((a, b) => a.row - b.row).map(({ item }) => item);
+  /** Says which objects are about to be read, in order, so that a second thread can unpack them. */
+  expect(hashes: Hash[]): void {
+    const blocks = [...new Set(hashes.flatMap(hash => this.index.find(hash)?.block ?? []))];
+    const unread = blocks.filter(block => !this.unpacked.get(block));
+    if (unread.length >= BLOCKS_WORTH_A_THREAD) this.readAhead ??= new ReadAhead(block => this.readBlock(block));
+    this.readAhead?.expect(unread);
   }
 
   register(run: Run): void {
@@ -114,6 +107,10 @@ export class Objects {
   /** Ends an operation: the next one reads from the disk again. */
   settle(): void {
     this.unpacked.clear();
+    this.writer.rest();
+    this.readAhead?.close();
+    this.readAhead = undefined;
+    this.closePacks();
   }
 
   abandon(): void {
@@ -134,8 +131,7 @@ export class Objects {
   private unpack(block: Block): Buffer | undefined {
     const cached = this.unpacked.get(block);
     if (cached) return cached;
-    const stored = this.readBlock(block);
-    const bytes = stored && decompress(stored);
+    const bytes = this.readAhead?.unpacked(block) ?? unpack(this.readBlock(block));
     return bytes && this.remember(block, bytes);
   }
 
@@ -143,27 +139,20 @@ export class Objects {
     return this.unpacked.set(block, bytes, bytes.buffer.byteLength);
   }
 
-  private readBlock(block: Block): Buffer | undefined {
-    const fd = tolerate(['ENOENT'], () => fs.openSync(packPath(this.folder, block.pack), 'r'));
-    if (fd === undefined) return undefined;
-    try {
-      return tolerate(['EIO'], () => readAt(fd, Buffer.allocUnsafe(block.length), block.offset));
-    } finally {
-      fs.closeSync(fd);
-    }
+  private readBlock({ pack, offset, length }: Block): Buffer | undefined {
+    if (this.openPacks.size >= MOST_OPEN_PACKS) this.closePacks();
+    const fd = this.openPacks.get(pack) ?? tolerate(['ENOENT'], () => fs.openSync(packPath(this.folder, pack), 'r'));
+    this.openPacks.set(pack, fd);
+    return fd === undefined ? undefined : tolerate(['EIO'], () => readAt(fd, Buffer.allocUnsafe(length), offset));
+  }
+
+  closePacks(): void {
+    for (const fd of this.openPacks.values()) if (fd !== undefined) fs.closeSync(fd);
+    this.openPacks.clear();
   }
 }
 
-function decompress(stored: Buffer): Buffer | undefined {
-  if (stored[0] === CODEC.raw) return stored.subarray(1);
-  if (stored[0] !== CODEC.brotli) return undefined;
-  try {
-    return zlib.brotliDecompressSync(stored.subarray(1), {
-      chunkSize: Math.min(UNPACKING.chunkSize, stored.length * 8 + 1024),
-    });
-  } catch (error) {
-    // The decoder has dozens of codes for bad input, and each carries an errno.
-    if (error instanceof Error && 'errno' in error) return undefined;
-    throw error;
-  }
+function unpack(stored: Buffer | undefined): Buffer | undefined {
+  if (stored?.[0] === CODEC.brotli) return decompress(stored.subarray(1));
+  return stored?.[0] === CODEC.raw ? stored.subarray(1) : undefined;
 }

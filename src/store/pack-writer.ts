@@ -1,31 +1,26 @@
 import { randomHex } from '../base/random.js';
 import fs from 'node:fs';
 import { join } from 'node:path';
-import zlib from 'node:zlib';
 import { CodexrError, toCodexrError } from '../base/errors.js';
 import { disk, removeFile, syncPath } from '../base/disk.js';
+import { CodecRing, RING_SLOTS, type Ticket } from './codec-ring.js';
+import { CODEC, compress } from './codec.js';
 import { HASH_BYTES, type Hash } from './hash.js';
 import { PACK_NAME_BYTES, TABLE_ROW_BYTES, type Block } from './object-index.js';
 
 // Reading one file unpacks its whole block; smaller blocks compress worse.
-const BLOCK_BYTES = 128 * 1024;
+const BLOCK_BYTES = 64 * 1024;
 // gc rewrites whole packs.
 const PACK_BYTES = 64 * 1024 * 1024;
-// Waking a pool thread costs about as much as compressing a block, so blocks go to the pool in rounds.
-const BLOCKS_A_ROUND = 8;
-const BLOCKS_IN_MEMORY = 2048;
+// Fewer are compressed before a second thread could have started.
+const BLOCKS_WORTH_A_THREAD = 24;
+const BLOCKS_IN_MEMORY = 4096;
 // Media and git's packs do not shrink. Once a block of one has not, only every so many are tried.
-const BLOCKS_BETWEEN_SAMPLES = 32;
+const BLOCKS_BETWEEN_SAMPLES = 64;
+const WORTH_UNPACKING = 0.95;
 // The lesser of these is left free on the store's disk.
 const [FREE_BYTES, FREE_SHARE] = [200 * 1024 * 1024, 0.05];
 const BYTES_BETWEEN_MEASURES = 256 * 1024;
-
-export const CODEC = { raw: 0, brotli: 1 };
-const BROTLI: zlib.BrotliOptions = {
-  // One output buffer, so that a block takes one trip to the pool.
-  chunkSize: BLOCK_BYTES / 2,
-  params: { [zlib.constants.BROTLI_PARAM_QUALITY]: 0, [zlib.constants.BROTLI_PARAM_LGWIN]: 18 },
-};
 
 export const packPath = (folder: string, pack: string): string => join(folder, `${pack}.pack`);
 
@@ -58,7 +53,9 @@ export class PackWriter {
   private batch: Batch | undefined;
   private readonly full: Batch[] = [];
   private readonly spare: Buffer[] = [];
-  private readonly compressing: { batch: Batch; packed: Promise<Buffer | Error> | undefined }[] = [];
+  private readonly compressing: { batch: Batch; ticket?: Ticket }[] = [];
+  private ring: CodecRing | undefined;
+  private blocksWritten = 0;
   private written: Block[] = [];
   /** Those with unflushed blocks. The last one takes new blocks. */
   private packs: Pack[] = [];
@@ -66,7 +63,7 @@ export class PackWriter {
   constructor(private readonly folder: string) {}
 
   get congested(): boolean {
-    return this.full.length >= (this.inMemory ? BLOCKS_IN_MEMORY : BLOCKS_A_ROUND);
+    return this.full.length >= (this.inMemory ? BLOCKS_IN_MEMORY : 1);
   }
 
   /** A whole pack awaits its flush. */
@@ -92,28 +89,31 @@ export class PackWriter {
     batch.objects.push({ hash, length: bytes.length });
   }
 
-  /** Hands the full blocks to the thread pool, and writes those of the round before. */
-  async drain(keep = BLOCKS_A_ROUND): Promise<void> {
+  /** Compresses and writes the full blocks, but for the last few if a second thread is on those. */
+  drain(keep = RING_SLOTS - 1): void {
     if (this.inMemory) throw new CodexrError('io', 'The store cannot be written, and the changes do not fit in memory');
     try {
-      for (const batch of this.full.splice(0)) this.compressInPool(batch);
-      while (this.compressing.length > keep) {
-        const { batch, packed } = this.compressing.shift()!;
-        const result = await packed;
-        if (result instanceof Error) throw result;
-        this.write(batch, result);
+      for (const batch of this.full.splice(0)) {
+        this.writeQueued(RING_SLOTS - 1);
+        this.queue(batch);
       }
+      this.writeQueued(keep);
     } catch (error) {
       throw toCodexrError(error);
     }
   }
 
+  /** Ends an operation. */
+  rest(): void {
+    this.ring?.close();
+    [this.ring, this.blocksWritten] = [undefined, 0];
+  }
+
   /** Makes all that was added durable, and says where it lies. */
   async flush(): Promise<Block[]> {
-    await this.drain(0);
-    if (this.batch)
-      this.write(this.batch, zlib.brotliCompressSync(this.batch.bytes!.subarray(0, this.batch.used), BROTLI));
+    if (this.batch) this.full.push(this.batch);
     this.batch = undefined;
+    if (this.full.length + this.compressing.length > 0) this.drain(0);
     this.spare.length = Math.min(this.spare.length, 1);
     for (const { fd } of this.packs) if (fd !== undefined) disk.syncData(fd);
     if (this.packs.some(pack => pack.flushed === 0)) await syncPath(this.folder);
@@ -130,6 +130,7 @@ export class PackWriter {
     this.full.length = this.compressing.length = 0;
     this.written = [];
     this.pending.clear();
+    this.rest();
     try {
       for (const { fd, flushed } of packs) if (fd !== undefined && flushed > 0) disk.truncate(fd, flushed);
     } finally {
@@ -143,24 +144,30 @@ export class PackWriter {
     return size > BLOCK_BYTES ? Buffer.allocUnsafe(size) : (this.spare.pop() ?? Buffer.allocUnsafe(BLOCK_BYTES));
   }
 
-  private compressInPool(batch: Batch): void {
-    if (isOfLongFile(batch) && this.uncompressedBlocks-- > 0)
-      return void this.compressing.push({ batch, packed: undefined });
-    const packed = new Promise<Buffer | Error>(resolve =>
-      zlib.brotliCompress(batch.bytes!.subarray(0, batch.used), BROTLI, (error, result) => resolve(error ?? result)),
-    );
-    this.compressing.push({ batch, packed });
+  private queue(batch: Batch): void {
+    const bytes = batch.bytes!.subarray(0, batch.used);
+    if (isOfLongFile(batch) && this.uncompressedBlocks-- > 0) return void this.compressing.push({ batch });
+    if (++this.blocksWritten > BLOCKS_WORTH_A_THREAD) this.ring ??= CodecRing.open();
+    if (this.ring) this.compressing.push({ batch, ticket: this.ring.submit('compress', bytes) });
+    else this.write(batch, compress(bytes));
+  }
+
+  private writeQueued(keep: number): void {
+    while (this.compressing.length > keep) {
+      const { batch, ticket } = this.compressing.shift()!;
+      if (ticket) this.ring!.redeem(ticket, compressed => this.write(batch, compressed));
+      else this.write(batch, undefined);
+    }
   }
 
   private write(batch: Batch, compressed: Buffer | undefined): void {
     const [bytes, { used, objects }] = [batch.bytes!, batch];
-    const shrank = compressed !== undefined && compressed.length < used;
+    const shrank = compressed !== undefined && compressed.length < used * WORTH_UNPACKING;
     if (compressed && isOfLongFile(batch)) this.uncompressedBlocks = shrank ? 0 : BLOCKS_BETWEEN_SAMPLES;
     const [codec, body] = shrank ? [CODEC.brotli, compressed] : [CODEC.raw, bytes.subarray(0, used)];
     if ((this.unmeasuredBytes += body.length) > BYTES_BETWEEN_MEASURES) this.requireRoom();
     const pack = this.openPack();
-    disk.write(pack.fd!, Buffer.of(codec), pack.size);
-    disk.write(pack.fd!, body, pack.size + 1);
+    disk.write(pack.fd!, Buffer.concat([Buffer.of(codec), body]), pack.size);
     const table = Buffer.allocUnsafe(objects.length * TABLE_ROW_BYTES);
     objects.forEach(({ hash, length }, row) => {
       table.write(hash, row * TABLE_ROW_BYTES, 'hex');
@@ -197,4 +204,4 @@ export class PackWriter {
   }
 }
 
-const isOfLongFile = ({ used, objects }: Batch): boolean => used / objects.length >= BLOCK_BYTES / 4;
+const isOfLongFile = ({ used, objects }: Batch): boolean => used / objects.length >= BLOCK_BYTES / 2;

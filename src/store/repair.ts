@@ -69,7 +69,7 @@ async function salvage(store: Store): Promise<void> {
   for (let row = 0, { count } = objects.index; row < count; row++) {
     const bytes = objects.index.locate(row).block.lost && unlessDamaged(() => objects.get(objects.index.hashAt(row)));
     if (bytes) objects.put(bytes);
-    if (objects.writer.congested) await objects.writer.drain();
+    if (objects.writer.congested) objects.writer.drain();
   }
   await store.commit();
 }

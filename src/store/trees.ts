@@ -26,7 +26,8 @@ export interface Change {
   after: Entry;
 }
 
-const CACHED_ENTRIES = 30_000;
+const CACHED_ENTRIES = 60_000;
+const CACHED_DIFFERENCES = 10_000;
 const SPLIT = 's';
 const FEWEST_ENTRIES_A_PART = 8;
 const EMPTY: Tree = { rest: ABSENT_SPEC, entries: new Map() };
@@ -37,6 +38,7 @@ export const topOf = (hash: Hash): FolderEntry => ({ kind: 'folder', mode: 0, ha
 export class Trees {
   private readonly wholes = new Recent<Hash, Tree>(CACHED_ENTRIES);
   private readonly objectsRead = new Recent<Hash, string[]>(CACHED_ENTRIES);
+  private readonly compared = new Recent<string, Difference[]>(CACHED_DIFFERENCES);
 
   constructor(private readonly objects: Objects) {}
 
@@ -59,9 +61,14 @@ export class Trees {
       if (parts.at(-1)!.length > FEWEST_ENTRIES_A_PART * 2 && startsPart(name)) parts.push([]);
       parts.at(-1)!.push(name, spec);
     }
-    const put = (text: string): Hash => this.objects.put(Buffer.from(text, 'latin1'));
-    const hashes = parts.map(fields => put(fields.join('\0')));
-    return hashes.length === 1 ? hashes[0]! : put([SPLIT, ...hashes].join('\0'));
+    const put = (fields: string[]): Hash => {
+      const hash = this.objects.put(Buffer.from(fields.join('\0'), 'latin1'));
+      // What was just written is what the next diff reads.
+      this.objectsRead.set(hash, fields, fields.length);
+      return hash;
+    };
+    const hashes = parts.map(put);
+    return hashes.length === 1 ? hashes[0]! : put([SPLIT, ...hashes]);
   }
 
   /** A large folder is stored in parts, so that one changed entry costs one part. A small one is its own only part. */
@@ -72,6 +79,7 @@ export class Trees {
 
   forget(): void {
     this.wholes.clear();
+    this.compared.clear();
     this.objectsRead.clear();
   }
 
@@ -91,17 +99,11 @@ export class Trees {
 
   /** The direct children that differ, in name order. */
   compare({ path, before, after }: Change): Change[] {
-    const [left, right] =
-      before.kind === 'folder' && after.kind === 'folder'
-        ? this.withoutCommonParts(before.hash, after.hash)
-        : [this.inside(before), this.inside(after)];
-    const names: string[] = [];
-    for (const [name, spec] of left.entries) if (spec !== specIn(right, name)) names.push(name);
-    for (const [name, spec] of right.entries) if (spec !== left.rest && !left.entries.has(name)) names.push(name);
-    return names.sort().map(name => ({
+    const isSwapped = before.kind === 'folder' && after.kind === 'folder' && before.hash > after.hash;
+    return this.differences(isSwapped ? after : before, isSwapped ? before : after).map(([name, left, right]) => ({
       path: `${path}/${name}`,
-      before: fromSpec(specIn(left, name)),
-      after: fromSpec(specIn(right, name)),
+      before: isSwapped ? right : left,
+      after: isSwapped ? left : right,
     }));
   }
 
@@ -141,6 +143,21 @@ export class Trees {
       edit.entry = entry;
     }
     return (this.edited(topOf(top), root) as FolderEntry).hash;
+  }
+
+  /** A restore compares the same two folders several times, and both ways. */
+  private differences(a: Entry, b: Entry): Difference[] {
+    const areFolders = a.kind === 'folder' && b.kind === 'folder';
+    const cached = areFolders ? this.compared.get(a.hash + b.hash) : undefined;
+    if (cached) return cached;
+    const [left, right] = areFolders ? this.withoutCommonParts(a.hash, b.hash) : [this.inside(a), this.inside(b)];
+    const names: string[] = [];
+    for (const [name, spec] of left.entries) if (spec !== specIn(right, name)) names.push(name);
+    for (const [name, spec] of right.entries) if (spec !== left.rest && !left.entries.has(name)) names.push(name);
+    const found = names
+      .sort()
+      .map((name): Difference => [name, fromSpec(specIn(left, name)), fromSpec(specIn(right, name))]);
+    return areFolders ? this.compared.set(a.hash + b.hash, found, found.length + 1) : found;
   }
 
   private fieldsOf(hash: Hash): string[] {
@@ -195,6 +212,8 @@ function isWellFormed(fields: string[]): boolean {
 }
 
 const isName = (name: string): boolean => name !== '' && name !== '.' && name !== '..' && !name.includes('/');
+
+type Difference = [name: string, left: Entry, right: Entry];
 
 interface Edit {
   entry?: Entry;

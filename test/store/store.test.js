@@ -138,7 +138,7 @@ test('eight processes and gc on one store lose nothing', async () => {
     const files = filesIn(join(bench.scratch, `w${worker}`));
     const cli = async (...args) => {
       const result = await runCli([...args, '--json'], { cwd: files.root, home: bench.home });
-      expect(result).toMatchObject({ code: 0, stderr: '' });
+      expect(result).toMatchObject({ code: 0, stderr: expect.stringMatching(/^(codexr: Waiting .*\n)*$/) });
       return result.json.at(-1);
     };
     files.write({ shared, own: `first of ${worker}` });
