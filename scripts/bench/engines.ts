@@ -2,23 +2,25 @@ import { execFileSync, fork } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { codexrBin } from '../offline/codex-home.js';
+import { snapshots } from './commands.js';
 import { interleave, row, settle, timed } from './measure.js';
 import { git, type Tree } from './tree.js';
 
-interface Contender {
+export interface Contender {
   name: string;
   /** Where its snapshots lie. */
   store: string[];
   capture(): Promise<string> | string;
   /** Saves the present state first, as a restore that can be undone must. */
-  restore(id: string): unknown;
+  restore: (id: string) => unknown;
+  /** As `restore`, where the TUI would have swept while the command was typed. */
+  restoreAhead?: (id: string) => unknown;
   close?(): void;
 }
 
 const [SHADOW, STASH] = ['shadow git', 'git stash create'];
 
-function shadowGit({ root }: Tree, folder: string): Contender {
+export function shadowGit({ root }: Pick<Tree, 'root'>, folder: string): Contender {
   const run = (...args: string[]): string => git(root, args, { GIT_DIR: folder, GIT_WORK_TREE: root });
   const capture = (): string => {
     if (!fs.existsSync(folder)) run('init', '-q');
@@ -56,7 +58,7 @@ function stash({ root }: Tree, folder: string): Contender {
 
 const storeOf = (home: string): string[] => [join(home, 'file_snapshots/codexr/projects')];
 
-function resident({ root }: Tree, codexHome: string, watch: boolean): Contender {
+export function resident({ root }: Pick<Tree, 'root'>, codexHome: string, watch: boolean): Contender {
   const child = fork(new URL('resident.ts', import.meta.url), [root, codexHome, watch ? 'watch' : 'sweep']);
   const ask = async (request: object): Promise<string> => {
     child.send(request);
@@ -68,17 +70,13 @@ function resident({ root }: Tree, codexHome: string, watch: boolean): Contender 
     store: storeOf(codexHome),
     capture: () => ask({}),
     restore: id => ask({ restore: id }),
+    restoreAhead: id => ask({ restore: id, sweptWithin: 60_000 }),
     close: () => child.disconnect(),
   };
 }
 
-function command({ root }: Tree, home: string): Contender {
-  const run = (...args: string[]): string =>
-    execFileSync(codexrBin, ['snapshots', ...args], {
-      cwd: root,
-      env: { ...process.env, CODEX_HOME: home },
-      encoding: 'utf8',
-    });
+export function command({ root }: Pick<Tree, 'root'>, home: string): Contender {
+  const run = (...args: string[]): string => snapshots(root, home, args);
   return {
     name: 'command',
     store: storeOf(home),
@@ -136,20 +134,24 @@ export async function benchEngines(tree: Tree, scratch: string, rounds: number):
     );
     row(`Restore of ${count} files, resident`, restores.resident!, 'ms', peersOf(restores));
     row(`Restore of ${count} files, \`snapshots restore\``, restores.command!, 'ms', peersOf(restores));
+    const ahead = await interleave([watching, shadow], count === 10 ? rounds : 3, contender =>
+      timeRestore(tree, contender, count, true),
+    );
+    row(`Restore of ${count} files, resident, after a turn`, ahead.resident!, 'ms', peersOf(ahead));
   }
   for (const contender of all) contender.close?.();
   return edits[SHADOW]!;
 }
 
-async function timeRestore(tree: Tree, contender: Contender, count: number): Promise<number> {
+/** `afterTurn`: both have captured the edits already, as at a turn's end. */
+async function timeRestore(tree: Tree, contender: Contender, count: number, afterTurn = false): Promise<number> {
   const paths = tree.pick(count);
-  // Without git, a tree over the budget has only its newest files saved.
-  if (!tree.withGit) tree.edit(paths);
   await settle();
   const [id, expected] = [await contender.capture(), tree.fingerprint(paths)];
   tree.edit(paths);
   await settle();
-  const time = await timed(() => contender.restore(id));
+  if (afterTurn) await Promise.resolve(contender.capture()).then(settle);
+  const time = await timed(() => ((afterTurn && contender.restoreAhead) || contender.restore)(id));
   if (tree.fingerprint(paths) !== expected) throw new Error(`${contender.name} did not restore ${count} files exactly`);
   return time;
 }

@@ -3,19 +3,23 @@ import fs from 'node:fs';
 import { cpus, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { Command } from 'commander';
+import { benchCommands } from './commands.js';
 import { benchEngines } from './engines.js';
+import { benchNeighbours } from './neighbours.js';
 import { benchScale } from './scale.js';
 import { generateTree, git, Tree } from './tree.js';
-import { benchTui } from './tui.js';
+import { benchEcho, benchTui } from './tui.js';
+import { benchUntuned } from './untuned.js';
 
 const GENERATED_FILES = 6000;
+const PARTS = 'engine,commands,tui,echo,scale,neighbours,untuned';
 
 const options = new Command('npm run bench --')
   .description('Times codexr beside its peers, interleaved in one run. Linux only.')
   .option('--tree <dir>', 'work on a copy of this folder instead of a generated tree')
   .option('--no-git', 'leave the copy without a repository')
   .option('--rounds <n>', 'samples for each median', '9')
-  .option('--only <parts>', 'some of engine, tui and scale, with commas', 'engine,tui,scale')
+  .option('--only <parts>', `some of ${PARTS}, with commas`, PARTS)
   .parse()
   .opts<{ tree?: string; git: boolean; rounds: string; only: string }>();
 
@@ -32,8 +36,12 @@ try {
   console.log("Medians. A ratio is the peer's figure over codexr's, so above 1 codexr is ahead.\n");
   const [parts, rounds] = [options.only.split(','), Number(options.rounds)];
   const shadowCapture = parts.includes('engine') ? await benchEngines(tree, scratch, rounds) : undefined;
+  if (parts.includes('commands')) await benchCommands(tree, scratch, rounds);
   if (parts.includes('tui')) await benchTui(tree, rounds, shadowCapture);
+  if (parts.includes('echo')) await benchEcho(tree);
   if (parts.includes('scale')) await benchScale(tree);
+  if (parts.includes('neighbours')) await benchNeighbours(tree, scratch, rounds);
+  if (parts.includes('untuned')) await benchUntuned(tree, scratch);
 } finally {
   fs.rmSync(scratch, { recursive: true, force: true });
 }

@@ -41,5 +41,5 @@ export function row(what: string, ours: number, unit: string, peers: Record<stri
   const against = Object.entries(peers).flatMap(([name, value]) =>
     value === undefined ? [] : `${name} ${format(value)}${ours > 0 ? ` (${(value / ours).toFixed(2)}x)` : ''}`,
   );
-  console.log(`${what.padEnd(52)}${format(ours).padStart(8)} ${unit.padEnd(3)} ${against.join(', ')}`);
+  console.log(`${what.padEnd(64)}${format(ours).padStart(8)} ${unit.padEnd(3)} ${against.join(', ')}`);
 }

@@ -11,9 +11,9 @@ const engine = remoteEngine(
 
 const place = { roots: [toBytePath(root)] };
 
-async function serve({ restore: snapshot }: { restore?: string }): Promise<string> {
+async function serve({ restore: snapshot, sweptWithin }: { restore?: string; sweptWithin?: number }): Promise<string> {
   if (!snapshot) return (await engine.captureByHand(place, undefined, !watch)).id;
-  return (await engine.apply(await engine.plan(place, { goal: { kind: 'rewind', snapshot } }))).safety!;
+  return (await engine.apply(await engine.plan(place, { goal: { kind: 'rewind', snapshot }, sweptWithin }))).safety!;
 }
 
 process.on('message', request => void serve(request as object).then(id => process.send!(id)));

@@ -47,10 +47,13 @@ async function measure(tree: Tree, turns: number): Promise<Record<string, number
       });
     return {
       'Picker, with counts and preview': await opening('/rewind', /10 files \+10[^]*10 files to restore/),
+      '`/changes`': await opening('/changes', /\+ ?edited/),
+      '`/branches`': await opening('/branches', /attempt/i),
       '`/status`': await opening('/status', /File snapshots/),
       '`snapshots list`': await command('list'),
+      '`snapshots show` of the last turn': await command('show', snapshot),
       '`snapshots diff` of the last turn': await command('diff', snapshot),
-      '`snapshots status` (reopening the store)': await command('status'),
+      '`snapshots status`': await command('status'),
     };
   } finally {
     await world.close();

@@ -14,7 +14,7 @@ export const git = (cwd: string, args: string[], env: NodeJS.ProcessEnv = {}): s
   }).trim();
 
 /** Seeded, so that every run edits the same files. */
-function random(seed: number): () => number {
+export function random(seed: number): () => number {
   return () => (seed = (Math.imul(seed, 1664525) + 1013904223) >>> 0) / 2 ** 32;
 }
 
@@ -65,6 +65,7 @@ export class Tree {
       for (const args of [
         ['add', '-A'],
         ['commit', '-qm', 'base'],
+        ['repack', '-adq', '--window=0'],
       ])
         git(root, args);
     else fs.rmSync(join(root, '.git'), { recursive: true });

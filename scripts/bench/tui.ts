@@ -40,7 +40,10 @@ export async function benchTui(tree: Tree, rounds: number, shadowCapture: number
   ];
   const world = await World.create({ workspace: tree.root, script: () => [...script(), { say: `Finished ${turn}.` }] });
   try {
-    await benchEcho(world);
+    const first = await world.launch();
+    await first.until(() => isSaved(world));
+    row('Peak memory, first capture', peakMegabytes(first.child.pid), 'MB');
+    await first.close();
     const launches = await interleave(PROGRAMS, rounds, async ({ program }) => {
       await settle();
       const [start, terminal] = [performance.now(), world.open(program, [])];
@@ -90,12 +93,10 @@ export async function benchTui(tree: Tree, rounds: number, shadowCapture: number
     const before = cpuMs(ours.child.pid);
     await sleep(IDLE_MS);
     row('Idle CPU', ((cpuMs(ours.child.pid) - before) / IDLE_MS) * 100, '%');
-    row(
-      'Peak memory',
-      parseInt(/VmHWM:\s+(\d+)/.exec(fs.readFileSync(`/proc/${ours.child.pid}/status`, 'utf8'))![1]!, 10) / 1024,
-      'MB',
-    );
+    row('Peak memory, turns and rewinds', peakMegabytes(ours.child.pid), 'MB');
 
+    await Promise.all(sessions.map(({ terminal }) => terminal.close()));
+    thinking = THINKING_MS;
     const execs = await interleave(PROGRAMS, rounds, async ({ program }) => {
       toEdit = tree.pick(10);
       await settle();
@@ -103,7 +104,7 @@ export async function benchTui(tree: Tree, rounds: number, shadowCapture: number
       await world.run(['exec', '--skip-git-repo-check', 'go'], { program });
       return performance.now() - start;
     });
-    row('`exec` of a one-tool turn', execs.codexr!, 'ms', { 'plain Codex': execs.plain });
+    row(`\`exec\` of a one-tool turn, model takes ${thinking} ms`, execs.codexr!, 'ms', { 'plain Codex': execs.plain });
   } finally {
     await world.close();
   }
@@ -113,7 +114,8 @@ export async function benchTui(tree: Tree, rounds: number, shadowCapture: number
  * Typing begins at once, so with an empty store the first keys meet the first capture. It is repeated until there are
  * enough of those.
  */
-async function benchEcho(world: World): Promise<void> {
+export async function benchEcho(tree: Tree): Promise<void> {
+  const world = await World.create({ workspace: tree.root });
   const store = join(world.home, 'file_snapshots');
   const samples = {
     during: [] as number[],
@@ -121,7 +123,6 @@ async function benchEcho(world: World): Promise<void> {
     plainDuring: [] as number[],
     plainAfter: [] as number[],
   };
-  const isSaved = (): boolean => world.projects().some(project => fs.existsSync(join(project, 'cache')));
   const keys = async (terminal: Terminal, into: number[], goOn: () => boolean): Promise<void> => {
     while (goOn()) {
       const erase = terminal.draft !== '';
@@ -132,7 +133,7 @@ async function benchEcho(world: World): Promise<void> {
   while (samples.during.length < KEYS) {
     fs.rmSync(store, { recursive: true, force: true });
     const [ours, until] = [await world.launch(), samples.after.length + (samples.after.length === 0 ? KEYS : 0)];
-    await keys(ours, samples.during, () => !isSaved());
+    await keys(ours, samples.during, () => !isSaved(world));
     await keys(ours, samples.after, () => samples.after.length < until);
     await ours.close();
     const plain = await world.launch([], { program: codexBin });
@@ -140,6 +141,7 @@ async function benchEcho(world: World): Promise<void> {
     await keys(plain, samples.plainAfter, () => samples.plainAfter.length < samples.after.length);
     await plain.close();
   }
+  await world.close();
   for (const [when, ours, plain] of [
     ['', samples.after, samples.plainAfter],
     [', during a first capture', samples.during, samples.plainDuring],
@@ -155,3 +157,16 @@ function cpuMs(pid: number): number {
   const fields = fs.readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1]!.split(' ');
   return (Number(fields[11]) + Number(fields[12])) * 10;
 }
+
+/** The cache is written once the bulk is saved too. */
+export const isSaved = (world: World): boolean =>
+  world
+    .projects()
+    .some(
+      project =>
+        fs.existsSync(join(project, 'cache')) &&
+        fs.readdirSync(join(project, 'cache')).some(name => !name.endsWith('.tmp')),
+    );
+
+export const peakMegabytes = (pid: number): number =>
+  parseInt(/VmHWM:\s+(\d+)/.exec(fs.readFileSync(`/proc/${pid}/status`, 'utf8'))![1]!, 10) / 1024;
