@@ -74,7 +74,7 @@ export async function compact(
       for (const row of round.flatMap(({ liveRows }) => liveRows)) {
         const hash = index.hashAt(row);
         writer.add(hash, objects.get(hash));
-        if (writer.congested) await writer.drain();
+        if (writer.congested) writer.drain();
         await pace?.();
       }
       await retire(store, round, queue.at(-1)?.block.pack);
@@ -100,6 +100,8 @@ async function retire(store: Store, round: Part[], unfinished: string | undefine
   await store.commit();
   for (const { block } of round) if (objects.lose(block)) objects.unreported.push(block);
   await store.commit();
+  // A pack's space is free only once nothing has it open.
+  objects.closePacks();
   for (const name of new Set(round.map(({ block }) => block.pack))) {
     const path = packPath(objects.folder, name);
     if (name === unfinished) shorten(path, round[0]!.block.offset);
