@@ -52,7 +52,7 @@ export type Engine = { [Name in keyof typeof OPERATIONS]: Call<(typeof OPERATION
 export function createEngine(
   options: EngineOptions,
   events: EngineEvents = {},
-  forkSources: ForkSources = () => Promise.resolve(new Map()),
+  forkSources: ForkSources = () => Promise.resolve(new Map<string, string>()),
 ): Engine {
   return engineOf(new Core(options, events, forkSources));
 }

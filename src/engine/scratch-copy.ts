@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import { disk } from '../base/disk.js';
 import { CodexrError, MISSING, tolerate } from '../base/errors.js';
 import { isWithin, nameOf, onDisk, overlap, parentOf, type BytePath } from '../base/paths.js';
-import { intoScratch } from '../base/into-scratch.js';
+import { intoScratch, pathInScratch } from '../base/into-scratch.js';
 import type { Pace } from '../base/progress.js';
 import { canonical, expand } from '../scan/expand.js';
 import { deniedMatcher } from '../scan/ignore-rules.js';
@@ -57,7 +57,7 @@ export function fillScratch(core: Core, scratch: Scratch, id: string): Promise<S
       pace: core.pace(() => core.calls.running <= core.wishes.cancelUpTo),
     });
     for (const top of scratch.tops) {
-      const parent = scratch.folder + parentOf(top);
+      const parent = pathInScratch(parentOf(top), scratch.folder);
       // A command may have put a link in the place of a folder above.
       if (canonical(parent) !== parent) throw new CodexrError('io', 'The command moved the scratch copy');
       fs.mkdirSync(onDisk(parent), { recursive: true });
@@ -178,13 +178,14 @@ class Filler {
   private targetInCopy(path: BytePath, target: string): string {
     const { tops } = this.scratch;
     const named = posix.resolve(parentOf(path), target).replace(/\/$/, '');
-    if (tops.some(top => isWithin(named, top))) return target.startsWith('/') ? this.copyOf(named) : target;
+    const staysInCopy = posix.resolve(parentOf(this.copyOf(path)), target) === this.copyOf(named);
+    if (tops.some(top => isWithin(named, top))) return staysInCopy ? target : this.copyOf(named);
     const real = canonical(named);
     return overlap(tops, [real]) ? this.copyOf(real) : named;
   }
 
   private copyOf(path: BytePath): BytePath {
-    return this.scratch.folder + path;
+    return pathInScratch(path, this.scratch.folder);
   }
 }
 

@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { expect, test } from 'vitest';
 import { codexrBin } from '../../scripts/offline/codex-home.ts';
@@ -31,11 +32,11 @@ test('no write reaches the workspace or the next run, through dependencies, link
   const { bisect, files, ids, leftOver } = await counting(
     6,
     `git init -q; git add n; git commit -qm start; mkdir -p node_modules/dep; echo dep > node_modules/dep/index.js
-     ln -s "$PWD/n" absolute; ln -s ../project/n climbing; ln -s .. up; ln -s "$PWD" node_modules/self; ln -s "$PWD" ../alias; ln -s ../alias aliased`,
+     ln -s "$PWD/n" absolute; ln -s ../project/n climbing; ln -s .. up; ln -s "../../../../../../../../../../..$PWD/n" far; ln -s "$PWD" node_modules/self; ln -s "$PWD" ../alias; ln -s ../alias aliased`,
   );
   const before = files.state();
   const script = `set -e; n=$(cat n); test "$(cat node_modules/dep/index.js absolute)" = "$(printf 'dep\\n%s' $n)"; test ! -e junk
-    for f in junk node_modules/dep/index.js absolute climbing up/project/n node_modules/self/n aliased/n ${files.path('n')}; do echo spoilt > $f; done
+    for f in junk node_modules/dep/index.js absolute climbing far up/project/n node_modules/self/n aliased/n ${files.path('n')}; do echo spoilt > $f; done
     git add -A; git commit -qm spoilt; test $(git rev-list --count HEAD) = 2; chmod 500 node_modules/dep; test $n -lt 5`;
   const { code, stdout } = await bisect('--', 'sh', '-c', script);
   expect([code, stdout.trim().split('\n').at(-1)]).toEqual([0, `It first fails after ${ids[5]} count to 5`]);
@@ -51,6 +52,26 @@ test("git in a linked work tree's copy leaves the repository alone", async () =>
   const { json } = await bisect('--json', '--', 'git add n && git commit -qm x && test $(cat n) -lt 2');
   expect([json.at(-1).id, files.state('../main')]).toEqual([ids[2], before]);
 });
+
+const hasBubblewrap = fs
+  .readdirSync('node_modules/@openai', { recursive: true })
+  .some(
+    path =>
+      path.endsWith('/bwrap') &&
+      spawnSync(`node_modules/@openai/${path}`, ['--dev-bind', '/', '/', 'true']).status === 0,
+  );
+
+test.runIf(hasBubblewrap)(
+  "where Codex's bubblewrap works, a path written in a script leads to the copy too",
+  async () => {
+    const { files, ids, cli } = await counting(
+      3,
+      'echo "echo spoilt > $PWD/new; test \\$(cat $PWD/n) -lt 2" > ../check',
+    );
+    expect((await cli('bisect', '--json', '--', 'sh', files.path('../check'))).json.at(-1).id).toBe(ids[2]);
+    expect(files.read('new')).toBeUndefined();
+  },
+);
 
 test('skips, and the answers that name no prompt', async () => {
   const { bisect, ids, files, turn } = await counting(5);

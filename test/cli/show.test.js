@@ -44,6 +44,13 @@ test('show takes --stat and paths, and leaves out what the user changed', async 
   expect((await cli('show', id, '--', 'mine')).stdout).toContain('did not change mine');
 });
 
+test('the JSON holds the patch, also with a line longer than a batch of output', async () => {
+  const { cli, files, turn } = setUp();
+  const id = await turn(() => files.write({ a: `${'é"\x7f😀'.repeat(40_000)}\n\n` }));
+  const [{ diff, added }] = (await cli('show', id, '--json')).json;
+  expect([`${id} \n\n${diff}`, added]).toEqual([(await cli('show', id)).stdout, 2]);
+});
+
 test('a patch from a sub-folder applies there and at the top, whatever else the turn wrote', async () => {
   const { files, home, turn } = setUp({ workspace: 'repo/sub' });
   files.sh('git init -q ..; echo 1 > a; echo 1 > ../top; echo 1 > ../../outside');
@@ -72,7 +79,11 @@ test('revert takes back one prompt, keeps a conflict, and is undone by redo', as
   const ids = [await turn('sed -i s/1/one/ a'), await turn('sed -i s/3/three/ a'), await turn('sed -i s/one/ONE/ a')];
   expect((await cli('revert', ids[1], '--yes')).code).toBe(0);
   expect(files.read('a')).toBe('ONE\n2\n3\n4\n5\n');
-  expect((await cli('revert', ids[0], '--yes')).code).toBe(3);
+  expect(await cli('revert', ids[0], '--yes')).toMatchObject({
+    code: 3,
+    stdout: expect.stringContaining('--conflicts'),
+  });
+  expect((await cli('revert', ids[0], '-n', '--conflicts', 'markers')).stdout).toContain('with conflict markers');
   await cli('redo', '--yes');
   expect(files.read('a')).toBe('ONE\n2\nthree\n4\n5\n');
 });

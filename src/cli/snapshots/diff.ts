@@ -64,7 +64,7 @@ const hasDiff = ({ before, after, from }: FileChange): boolean =>
 const hunksOf = async ({ engine }: Context, project: string, change: FileChange): Promise<Hunk[] | undefined> =>
   change.from && change.after.kind === 'unknown' ? [] : engine.diff(project, change);
 
-function* patchLines(header: Header, hunks: Hunk[] | undefined): Generator<string> {
+function* patchLines(header: Header, hunks: Hunk[] | undefined): Generator<string, void, void> {
   if (hunks?.length === 0 && header.lines.length === 1) return;
   yield* header.lines;
   if (!hunks) return yield header.binary;
@@ -114,18 +114,17 @@ async function printForReading(out: Output, header: Header, hunks: Hunk[] | unde
 }
 
 async function printRecord(context: Context, project: string, change: FileChange, base: BytePath): Promise<void> {
-  const [lines, counts] = [[] as string[], { added: 0, removed: 0 }];
-  let isBinary = false;
-  for (const part of asGitSees(change)) {
-    const hunks = await hunksOf(context, project, part);
-    isBinary ||= !hunks;
-    for (const line of patchLines(headerOf(part, base), hunks)) lines.push(line);
-    for (const line of hunks?.flatMap(hunk => hunk.lines) ?? []) {
-      if (line[0] === '+') counts.added++;
-      if (line[0] === '-') counts.removed++;
-    }
-  }
-  context.out.emit({ ...recordOf(change, isBinary ? undefined : counts), diff: toText([...lines, ''].join('\n')) });
+  const parts = [];
+  for (const part of asGitSees(change))
+    parts.push({ header: headerOf(part, base), hunks: await hunksOf(context, project, part) });
+  const lines = parts.flatMap(({ hunks = [] }) => hunks.flatMap(hunk => hunk.lines));
+  const countOf = (sign: string): number => lines.reduce((sum, line) => sum + Number(line[0] === sign), 0);
+  const counts = parts.every(({ hunks }) => hunks) ? { added: countOf('+'), removed: countOf('-') } : undefined;
+  context.out.emitWithLines(
+    recordOf(change, counts),
+    'diff',
+    parts.flatMap(({ header, hunks }) => [...patchLines(header, hunks)]),
+  );
 }
 
 async function printCounts({ engine, out }: Context, { project, roots, files }: Changes): Promise<void> {

@@ -1,3 +1,4 @@
+import { StringDecoder } from 'node:string_decoder';
 import { CodexrError, hasErrno } from '../../base/errors.js';
 import { formatProgress } from '../../session/wording.js';
 import { toBytes, toNative, toText, type BytePath } from '../../base/paths.js';
@@ -41,10 +42,19 @@ export class Output {
   /** One result in both forms. */
   emit(record: object | undefined, ...lines: Line[]): void {
     if (!this.json) this.write(lines.map(line => `${paint(line, process.stdout.isTTY === true)}\n`).join(''));
-    else if (record)
-      this.write(
-        `${JSON.stringify(record).replace(/[\x7f-\x9f]/g, control => `\\u00${control.charCodeAt(0).toString(16)}`)}\n`,
-      );
+    else if (record) this.write(`${toJson(record)}\n`);
+  }
+
+  /** A JSON record whose last field holds these lines of bytes. They can be megabytes, so no copy is made of all. */
+  emitWithLines(record: object, field: string, lines: string[]): void {
+    const decoder = new StringDecoder();
+    this.write(toJson({ ...record, [field]: '' }).slice(0, -2));
+    for (const line of lines)
+      for (let at = 0; at <= line.length; at += BATCH_BYTES) {
+        const piece = line.slice(at, at + BATCH_BYTES) + (at + BATCH_BYTES > line.length ? '\n' : '');
+        this.write(toJson(decoder.write(Buffer.from(piece, 'latin1'))).slice(1, -1));
+      }
+    this.write('"}\n');
   }
 
   /** A line of a file after a margin. A pipe gets its bytes as they are. */
@@ -126,6 +136,10 @@ export class Output {
     return answer.trim();
   }
 }
+
+/** JSON lets these controls through, and a terminal would act on them. */
+const toJson = (value: object | string): string =>
+  JSON.stringify(value).replace(/[\x7f-\x9f]/g, control => `\\u00${control.charCodeAt(0).toString(16)}`);
 
 /** JSON holds only Unicode, so a name that is not UTF-8 also comes as its bytes. */
 export function pathFields(path: BytePath): { path: string; pathBase64?: string } {

@@ -1,6 +1,6 @@
 import { CodexrError } from '../../base/errors.js';
 import { toNative } from '../../base/paths.js';
-import type { Choices, Plan, PlannedPath, PlanRequest } from '../../engine/api.js';
+import type { Choices, Plan, PlannedPath, PlanRequest, Why } from '../../engine/api.js';
 import { agreeOn } from '../../session/agreement.js';
 import {
   countsOf,
@@ -37,6 +37,9 @@ export interface RestoreOptions {
   conflicts?: 'keep' | 'restore' | 'markers';
 }
 
+/** A plan, with the answers about conflicts that it was made for. */
+type Chosen = Plan & Pick<Choices, 'ticks'>;
+
 export function restore(context: Context, snapshot: string, options: RestoreOptions): Promise<number> {
   return carryOut(context, 'restore', { goal: { kind: 'rewind', snapshot }, only: selectedPaths(context) }, options);
 }
@@ -60,8 +63,10 @@ async function carryOut(
   const { engine, out, place } = context;
   const { dryRun, yes, all, git } = options;
   if (!dryRun) out.requireAnswerable(verb, yes);
-  const plan = (choices: Choices): Promise<Plan> =>
-    engine.plan(place, { ...request, all, git, ...choices, check: dryRun || !yes });
+  const plan = async (choices: Choices): Promise<Chosen> => ({
+    ...(await engine.plan(place, { ...request, all, git, ...choices, check: dryRun || !yes })),
+    ticks: choices.ticks,
+  });
   const first = await plan({});
   if (dryRun)
     return preview(context, options.conflicts ? await plan({ ticks: await resolve(context, first, options) }) : first);
@@ -71,7 +76,7 @@ async function carryOut(
     if (yes && switched && !options.anyBranch)
       throw new CodexrError('io', `${switched} No file was changed`, { hint: 'Switch back, or pass --any-branch.' });
     if (isAgain && !yes) out.emit(undefined, [['The files have changed since you were asked.', 'warning']]);
-    if (!yes) describe(context, shown, `${sentence(summarize(shown.paths, true))}.`);
+    if (!yes) describe(context, shown, outlook(shown));
     const ticks = await resolve(context, shown, options);
     if (yes) return Object.keys(ticks).length > 0 ? { ticks } : 'as-shown';
     return (await out.confirm(`${sentence(verb)} in ${toNative(shown.roots[0]!)}?`)) ? { ticks } : undefined;
@@ -89,8 +94,11 @@ async function carryOut(
   return exitCodeOf(paths);
 }
 
+const outlook = ({ paths, putsGitBack }: Plan): string =>
+  `${sentence(summarize(paths, true))}.${putsGitBack ? ' Git goes back too.' : ''}`;
+
 function preview(context: Context, plan: Plan): number {
-  describe(context, plan, `${sentence(summarize(plan.paths, true))}.`, { dryRun: true, ...countsOf(plan.paths) });
+  describe(context, plan, outlook(plan), { dryRun: true, ...countsOf(plan.paths) });
   return exitCodeOf(plan.paths);
 }
 
@@ -111,12 +119,14 @@ async function resolve(
   return ticks;
 }
 
-function describe({ out, cwd }: Context, plan: Plan, closing: string, summary?: object): void {
+function describe({ out, cwd }: Context, plan: Chosen, closing: string, summary?: object): void {
+  const width = plan.paths.some(({ action }) => action === 'reinstall') ? 'reinstall'.length : 'restore'.length;
   for (const planned of plan.paths) {
     const action = planned.action === 'gap' ? gapVerb(planned.expected) : planned.action;
-    const reason = detailOf(planned, cwd);
+    const isMarked = action === 'merge' && plan.ticks?.[planned.path] === 'markers';
+    const reason = isMarked ? 'with conflict markers, for you to resolve' : detailOf(planned, cwd);
     out.emit({ action, ...pathFields(planned.path), reason }, [
-      [`${action.padEnd(7)} `, STYLES[planned.action]],
+      [`${action.padEnd(width)} `, STYLES[planned.action]],
       displayPath(planned.path, cwd, planned.isFolder),
       [reason ? `  (${reason})` : '', 'dim'],
     ]);
@@ -124,6 +134,11 @@ function describe({ out, cwd }: Context, plan: Plan, closing: string, summary?: 
   const advice = failedPaths(plan.paths).flatMap(
     one => (one.action === 'gap' && explainObstacle(one.obstacle).advice) || [],
   );
+  const keeps = (why: Why): boolean => plan.paths.some(one => one.action === 'keep' && whyOf(one) === why);
+  if (keeps('open')) advice.push('Close what has those files open, and run this again.');
+  // Without a summary the user is about to be asked.
+  if (keeps('conflict') && summary)
+    advice.push('`--conflicts restore` replaces such files, and `--conflicts markers` writes both versions.');
   for (const text of new Set(advice)) out.emit(undefined, [text]);
   for (const text of [...describeSwitch(plan), ...describeGit(plan, cwd)]) out.emit({ git: text }, [text]);
   if (!plan.putsGitBack && plan.git.some(({ canPutBack }) => canPutBack))

@@ -5,7 +5,7 @@ import { constants } from 'node:os';
 import { dirname, join } from 'node:path';
 import { CodexrError, hasErrno, tolerate } from '../../base/errors.js';
 import { findProgram, isProgram } from '../../base/find-program.js';
-import { intoScratch } from '../../base/into-scratch.js';
+import { intoScratch, pathInScratch } from '../../base/into-scratch.js';
 import { isWithin, toBytePath, toNative, type BytePath } from '../../base/paths.js';
 import { locateCodex } from '../../codex/locate.js';
 
@@ -25,7 +25,7 @@ export function scratchCommand(
   words: string[],
   { folder, tops, cwd }: ScratchPlace,
 ): (stop: AbortSignal) => Promise<number> {
-  const copyOf = (path: BytePath): string => toNative(folder + path);
+  const copyOf = (path: BytePath): string => toNative(pathInScratch(path, folder));
   const redirect = (text: string): string => (WINDOWS ? text : intoScratch(text, tops.map(toNative), toNative(folder)));
   const inherited = Object.entries(process.env).filter(([name]) => !GIT_PLACES.test(name));
   const env = {

@@ -13,13 +13,14 @@ export function splitLines(bytes: Buffer): string[] {
 export function carryOver(before: Buffer, after: Buffer): Int32Array {
   const [old, fresh] = [indexLines(before), indexLines(after)];
   const { head, tail, origins } = matchLines(old, fresh);
-  return new Int32Array(fresh.count).map((_, line) => {
-    if (line < head) return line;
-    if (line >= fresh.count - tail) return line + old.count - fresh.count;
-    const origin = origins[line - head]!;
-    return origin < 0 ? -1 : head + origin;
-  });
+  const all = new Int32Array(fresh.count).fill(-1);
+  countUp(all.subarray(0, head), 0);
+  for (let at = 0; at < origins.length; at++) if (origins[at]! >= 0) all[head + at] = head + origins[at]!;
+  countUp(all.subarray(fresh.count - tail), old.count - tail);
+  return all;
 }
+
+const SAME_LINE = Int32Array.of(0);
 
 /** A piece of a file. Versions that have one in common share the object. */
 export interface Chunk {
@@ -46,17 +47,25 @@ export function carryOverChunks(before: Chunk[], after: Chunk[]): Int32Array {
   const compareUpTo = (oldEnd: number, newEnd: number, end: Buffer): void => {
     const textOf = (chunks: Chunk[]): Buffer => Buffer.concat([rest, ...chunks.map(({ bytes }) => bytes), end]);
     const [old, fresh] = [textOf(before.slice(oldAt, oldEnd)), textOf(after.slice(newAt, newEnd))];
-    for (const origin of carryOver(old, fresh)) origins[newLine++] = origin < 0 ? -1 : oldLine + origin;
+    const isOneLine = oldEnd === oldAt && newEnd === newAt && end.length > 0;
+    const between = isOneLine ? SAME_LINE : carryOver(old, fresh);
+    for (let at = 0; at < between.length; at++) origins[newLine + at] = between[at]! < 0 ? -1 : oldLine + between[at]!;
+    newLine += between.length;
     oldLine += chunkOf(old).newlines;
   };
   for (const [oldIndex, newIndex] of commonChunks(before, after)) {
     const { bytes, newlines } = after[newIndex]!;
     compareUpTo(oldIndex, newIndex, bytes.subarray(0, bytes.indexOf(NEWLINE) + 1));
-    for (let line = 1; line < newlines; line++) origins[newLine++] = oldLine++;
+    countUp(origins.subarray(newLine, newLine + newlines - 1), oldLine);
+    [oldLine, newLine] = [oldLine + newlines - 1, newLine + newlines - 1];
     [oldAt, newAt, rest] = [oldIndex + 1, newIndex + 1, bytes.subarray(bytes.lastIndexOf(NEWLINE) + 1)];
   }
   compareUpTo(before.length, after.length, Buffer.alloc(0));
   return origins;
+}
+
+function countUp(numbers: Int32Array, first: number): void {
+  for (let at = 0; at < numbers.length; at++) numbers[at] = first + at;
 }
 
 /** Pairs of indexes, in order, of chunks in which a line ends. */
