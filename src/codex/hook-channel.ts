@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { CodexrError, MISSING, tolerate } from '../base/errors.js';
+import { CodexrError, FULL, MISSING, tolerate, UNWRITABLE } from '../base/errors.js';
 import { relayCommand, type Relay } from './hook-command.js';
 import { DISK_FULL, REPLY_KINDS, replyTo, type HookAnswer, type HookCall, type Reply } from './hook-protocol.js';
 
@@ -8,8 +8,7 @@ export { DECLINED, type HookAnswer, type HookCall } from './hook-protocol.js';
 
 const TIDY_AFTER_MS = 500;
 const ABANDONED_AFTER_MS = 60 * 60 * 1000;
-const FULL = ['ENOSPC', 'EDQUOT'];
-const UNWRITABLE = [...MISSING, 'EROFS', 'EACCES', 'EPERM'];
+const GONE_OR_UNWRITABLE = [...MISSING, ...UNWRITABLE];
 
 interface Listener {
   handler: (call: HookCall) => Promise<HookAnswer>;
@@ -50,7 +49,7 @@ export class HookChannel {
   /** Hooks pass freely while the folder is away. */
   pause(): void {
     this.watcher?.close();
-    tolerate(UNWRITABLE, () => fs.rmSync(this.folder, { recursive: true, maxRetries: 3 }));
+    removeChannel(this.folder);
     for (const name of this.wakes.keys()) this.wake(name);
   }
 
@@ -65,7 +64,7 @@ export class HookChannel {
     for (const name of list(this.parent)) {
       const stat = fs.statSync(join(this.parent, name), { throwIfNoEntry: false });
       const abandoned = stat && !isRunning(parseInt(name, 10)) && Date.now() - stat.mtimeMs > ABANDONED_AFTER_MS;
-      if (abandoned) tolerate(UNWRITABLE, () => fs.rmSync(join(this.parent, name), { recursive: true }));
+      if (abandoned) removeChannel(join(this.parent, name));
     }
   }
 
@@ -93,7 +92,7 @@ export class HookChannel {
 
   private answer(name: string, reply: Reply): void {
     const call = this.pathOf(name, 'call');
-    tolerate(UNWRITABLE, () => {
+    tolerate(GONE_OR_UNWRITABLE, () => {
       // An earlier relay may have had the same pid.
       this.remove(name, [...REPLY_KINDS, 'cut', 'wake']);
       const written = reply.kind === 'go' || overwrite(call, reply.text);
@@ -106,7 +105,7 @@ export class HookChannel {
 
   /** Opened both ways, a FIFO never blocks. */
   private hold(name: string): void {
-    const wake = tolerate(UNWRITABLE, () => fs.openSync(this.pathOf(name, 'wake'), 'r+'));
+    const wake = tolerate(GONE_OR_UNWRITABLE, () => fs.openSync(this.pathOf(name, 'wake'), 'r+'));
     if (wake !== undefined) this.wakes.set(name, wake);
   }
 
@@ -122,7 +121,7 @@ export class HookChannel {
   /** The sh relay would need one more process to remove its own answer. */
   private tidyLater(pid: string): void {
     const tidy = (): void =>
-      isRunning(Number(pid)) ? this.tidyLater(pid) : tolerate(UNWRITABLE, () => this.remove(pid, REPLY_KINDS));
+      isRunning(Number(pid)) ? this.tidyLater(pid) : tolerate(GONE_OR_UNWRITABLE, () => this.remove(pid, REPLY_KINDS));
     setTimeout(tidy, TIDY_AFTER_MS).unref();
   }
 
@@ -136,6 +135,15 @@ export class HookChannel {
 }
 
 const list = (folder: string): string[] => tolerate(MISSING, () => fs.readdirSync(folder)) ?? [];
+
+/** Not by `rmSync`, which in Node 24 gives no code for a read-only disk. A relay may add a file meanwhile. */
+function removeChannel(folder: string): void {
+  for (let tries = 0; tries < 3 && fs.existsSync(folder); tries++) {
+    for (const name of list(folder))
+      tolerate([...GONE_OR_UNWRITABLE, 'EBUSY'], () => fs.unlinkSync(join(folder, name)));
+    tolerate([...GONE_OR_UNWRITABLE, 'EBUSY', 'ENOTEMPTY'], () => fs.rmdirSync(folder));
+  }
+}
 
 /** In place, since a full disk still has the blocks that the call took. False, and an empty file, where it has not. */
 function overwrite(path: string, text: string): boolean {
