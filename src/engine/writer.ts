@@ -23,7 +23,8 @@ export class Writer {
   announce(): void {
     if (this.release && fs.existsSync(this.path)) return;
     this.release?.();
-    fs.mkdirSync(this.layout.writers, { recursive: true, mode: 0o700 });
+    // Not with `recursive`, which reports a read-only disk as ENOENT.
+    tolerate(['EEXIST'], () => fs.mkdirSync(this.layout.writers, 0o700));
     // Shared, so that a look by another process at this moment cannot be in the way.
     this.release = takeLock(this.path, 'shared');
   }
