@@ -17,9 +17,12 @@ This opens the real codexr and Codex in a scratch folder. The model is a local s
 Type these, each followed by Enter:
 
 ${STORY_PROMPTS.map(prompt => `  ${prompt}`).join('\n')}
-  !ls -A        the agent has deleted your notes
-  /rewind       choose "${STORY_PROMPTS.at(-1)}"; then Ctrl-C clears the returned prompt
-  /redo         undoes the rewind
+  /changes      the agent has deleted your notes; Esc closes the view
+  /undo         brings them back, and the conversation stays
+  !ls -A        they are there again
+  /rewind       choose "${STORY_PROMPTS[1]}"; then Ctrl-C clears the returned prompt
+  /branches     shows the attempt that you left; Enter returns to it
+  /redo         takes back the latest rewind, undo or switch
   /quit         ends the demo, and removes the scratch folder
 `);
 const reader = createInterface({ input: process.stdin, output: process.stdout });

@@ -45,16 +45,20 @@ async function measure(tree: Tree, turns: number): Promise<Record<string, number
         await sleep(200);
         return time;
       });
-    return {
+    const times = {
       'Picker, with counts and preview': await opening('/rewind', /10 files \+10[^]*10 files to restore/),
-      '`/changes`': await opening('/changes', /\+ ?edited/),
-      '`/branches`': await opening('/branches', /attempt/i),
+      '`/changes`, with counts and a diff': await opening('/changes', /file 1 of 10[^]*\+1[^]*change 1 of/),
+      '`/changes` of the first prompt': await opening(`/changes ${turns}`, /file 1 of 10[^]*\+1[^]*change 1 of/),
       '`/status`': await opening('/status', /File snapshots/),
       '`snapshots list`': await command('list'),
       '`snapshots show` of the last turn': await command('show', snapshot),
       '`snapshots diff` of the last turn': await command('diff', snapshot),
       '`snapshots status`': await command('status'),
     };
+    await terminal.enter('/rewind 1');
+    await terminal.see('Rewound');
+    await terminal.clear();
+    return { ...times, '`/branches`, with counts': await opening('/branches', /1 prompt · 10 files \+10/) };
   } finally {
     await world.close();
   }

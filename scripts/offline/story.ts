@@ -7,7 +7,10 @@ export const STORY_PROMPTS: string[] = ['write hello.py', 'add a goodbye line', 
 /** A small project, and an agent that ends up wrecking it. */
 export const story: Script = prompt => {
   if (/tidy|clean|delete/i.test(prompt))
-    return [{ shell: 'rm -r notes hello.py .env' }, { say: 'I removed everything that looked unused. Try /rewind.' }];
+    return [
+      { shell: 'rm -r notes hello.py .env' },
+      { say: 'I removed everything that looked unused. Try /changes, then /undo.' },
+    ];
   if (/goodbye|add/i.test(prompt))
     return [
       { shell: `echo 'print("goodbye")' >> hello.py` },

@@ -29,6 +29,11 @@ export class RolloutLines {
     this.fd = fs.openSync(path, 'r');
   }
 
+  /** Goes on from that offset. Not for a compressed file, whose offsets are those of its text. */
+  seek(position: number): void {
+    this.position = position;
+  }
+
   /** False once there is no more. A line is valid only during `accept`. */
   read(accept: (line: Buffer) => void): boolean {
     const bytes = readAt(this.fd, this.buffer, this.position);

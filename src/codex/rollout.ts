@@ -1,9 +1,10 @@
 import fs from 'node:fs';
+import { basename } from 'node:path';
 import { setImmediate as nextLoopTurn } from 'node:timers/promises';
 import { MISSING, tolerate } from '../base/errors.js';
 import { listRollouts, readMeta, type SessionMeta } from './rollout-files.js';
-import { RolloutLines } from './rollout-lines.js';
-import { Transcript, type TranscriptEvent } from './transcript.js';
+import { isCompressed, RolloutLines } from './rollout-lines.js';
+import { Transcript, type TranscriptEvent, type Turn } from './transcript.js';
 
 // Windows reports no append to a file that is held open, so there the poll does the work. Elsewhere it makes up for a
 // network volume, or for a watch that could not be had.
@@ -15,6 +16,8 @@ export class Rollout {
   readonly transcript = new Transcript();
   /** How many of the turns come from the conversation that it was forked from, or from its own earlier file. */
   inherited = 0;
+  /** By name, each file that its history lies in: where it left that, and after how many turns. */
+  private readonly bases = new Map<string, { end: number; turns: number }>();
   private readonly lines: RolloutLines;
   private listener: ((event: TranscriptEvent) => void) | undefined;
   private stopWatching: (() => void) | undefined;
@@ -33,12 +36,8 @@ export class Rollout {
     const rollout = new Rollout(path, meta);
     const accept = (line: Buffer): void => void rollout.transcript.read(line);
     for (const { path: base, end } of withHistory ? basesOf(home, meta) : []) {
-      const lines = new RolloutLines(base, end);
-      try {
-        while (lines.read(accept)) await nextLoopTurn();
-      } finally {
-        lines.close();
-      }
+      await readAll(new RolloutLines(base, end), accept);
+      rollout.bases.set(basename(base), { end, turns: rollout.transcript.turns.length });
     }
     const { transcript } = rollout;
     rollout.inherited = transcript.turns.length;
@@ -70,6 +69,16 @@ export class Rollout {
     return [...new Set([...this.transcript.folders, this.roots[0]!])];
   }
 
+  /** All the turns of a file that this one inherits from, if only the rest of it needs to be read. */
+  async turnsOfBase(path: string): Promise<Turn[] | undefined> {
+    const base = this.bases.get(basename(path));
+    if (!base || isCompressed(path)) return undefined;
+    const [lines, rest] = [new RolloutLines(path), new Transcript()];
+    lines.seek(base.end);
+    await readAll(lines, line => rest.read(line));
+    return [...this.transcript.turns.slice(0, base.turns), ...rest.turns];
+  }
+
   follow(listener: (event: TranscriptEvent) => void): void {
     this.listener = listener;
     const watcher = tolerate(['ENOSPC', 'EMFILE', ...MISSING], () =>
@@ -96,6 +105,14 @@ export class Rollout {
     this.listener = undefined;
     this.stopWatching?.();
     this.lines.close();
+  }
+}
+
+async function readAll(lines: RolloutLines, accept: (line: Buffer) => void): Promise<void> {
+  try {
+    while (lines.read(accept)) await nextLoopTurn();
+  } finally {
+    lines.close();
   }
 }
 

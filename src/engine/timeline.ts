@@ -12,6 +12,7 @@ import { filesOf, type Changes, type FileChange } from './changes.js';
 import type { Core } from './core.js';
 import { readIn } from './lookups.js';
 import type { Project } from './projects.js';
+import { inReadingOrder } from './reading-order.js';
 
 export interface TurnReport extends Changes {
   /** What it deleted or emptied, and git has no copy of. */
@@ -30,7 +31,8 @@ export function reportOn(core: Core, place: Place, id: string): Promise<TurnRepo
       if (before.kind === 'unknown') return POLICIES[before.reason].change === 'loss';
       return before.kind === 'file' ? before.size > 0 && !hasCopy(path, before) : before.kind === 'folder';
     };
-    return { project: project.key, roots: turn.before.roots, files, losses: files.filter(isLoss) };
+    const { roots } = turn.before;
+    return { project: project.key, roots, files, losses: inReadingOrder(files.filter(isLoss), roots) };
   });
 }
 
@@ -45,7 +47,7 @@ export function changesOfTurns(core: Core, place: Place, turns: string[]): Promi
       add(change.from ? { ...change, before: { kind: 'absent' } } : change);
     }
     const files = withMoves([...net.values()].filter(({ path, before, after }) => !isSame(path, before, after)));
-    return { project: project.key, roots: place.roots, files };
+    return { project: project.key, roots: place.roots, files: inReadingOrder(files, place.roots) };
   });
 }
 

@@ -56,7 +56,8 @@ export async function undoChosen(session: Session, chosen: Chosen, ticks: UndoTi
   }
   ui.say('Undoing…', 'busy');
   const arrival = await travel(session, { from: conversation, files, kind: 'undo' });
-  const part = Object.keys(ticks).length > 0 ? 'part of ' : '';
+  const isPartial = Object.keys(ticks).length > 0 || arrival.paths.some(({ action }) => action === 'keep');
+  const part = isPartial ? 'part of ' : '';
   report(session, `Undid ${part}${label}: ${summarize(arrival.paths)}. /redo returns it.`, arrival, files);
 }
 
