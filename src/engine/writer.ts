@@ -42,7 +42,7 @@ export class Writer {
     clearInterval(this.timer);
     this.release?.();
     this.release = undefined;
-    tolerate(UNWRITABLE, () => fs.rmSync(this.path, { force: true }));
+    tolerate([...MISSING, ...UNWRITABLE], () => fs.unlinkSync(this.path));
   }
 }
 
