@@ -144,9 +144,9 @@ function between({ store: { trees } }: Project, before: Hash, after: Hash): File
 }
 
 /** Undefined where a side is not text, is too large or was not saved. */
-export function diff(core: Core, project: string, change: FileChange): Promise<Hunk[] | undefined> {
+export function diff(core: Core, project: string, change: FileChange, mostLines?: number): Promise<Hunk[] | undefined> {
   const { store } = core.projects.open(project);
-  return store.read(() => withTexts(new Texts(store.objects), change, diffText));
+  return store.read(() => withTexts(new Texts(store.objects), change, (a, b) => diffText(a, b, mostLines)));
 }
 
 /** Both sides whole, each undefined if no file is there. Undefined where they are too large to put in a patch. */

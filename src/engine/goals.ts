@@ -27,7 +27,10 @@ const isOurs = ({ by }: Span): boolean => by === 'turn' || by === 'restore';
 export function reachOf(ledger: Ledger, goal: Goal, given: Conversation | undefined, snapshot?: Snapshot): Reach {
   const conversationAt = ({ thread, time }: Snapshot): Conversation | undefined =>
     given ?? (thread ? { thread: successorOf(ledger, thread, time) } : undefined);
-  const within = (first: Snapshot, belongs: (ledger: Ledger, conversation: Conversation) => Belongs) => {
+  const within = (
+    first: Snapshot,
+    belongs: (ledger: Ledger, conversation: Conversation) => Belongs,
+  ): Omit<Reach, 'takes'> => {
     const conversation = conversationAt(first);
     const isIn = conversation && belongs(ledger, conversation);
     const turn = turnIdOf(first);

@@ -19,11 +19,14 @@ export interface TurnReport extends Changes {
   losses: FileChange[];
 }
 
-/** For the line after a turn. Undefined if the turn has no snapshot. */
+/** For the line after a turn. Undefined if the turn has no snapshot, or a restore has overtaken it. */
 export function reportOn(core: Core, place: Place, id: string): Promise<TurnReport | undefined> {
   return readIn(core, place, project => {
     const turn = project.ledger.turn(id);
     if (!turn || turn.before.deleted) return undefined;
+    const { time, thread } = turn.before;
+    if ([...project.ledger.restores.values()].some(one => one.time > time && [one.thread, one.from].includes(thread)))
+      return undefined;
     const files = filesOf(project, turn);
     const hasCopy = copiesBetween(project, turn.before.tree, turn.moments.at(-1)!.tree);
     const isLoss = ({ path, before, after, from }: FileChange): boolean => {
@@ -36,9 +39,10 @@ export function reportOn(core: Core, place: Place, id: string): Promise<TurnRepo
   });
 }
 
-/** What several turns changed between them, given oldest first. */
-export function changesOfTurns(core: Core, place: Place, turns: string[]): Promise<Changes> {
+/** What several turns changed between them, given oldest first. Undefined if none of them has a snapshot. */
+export function changesOfTurns(core: Core, place: Place, turns: string[]): Promise<Changes | undefined> {
   return readIn(core, place, project => {
+    if (!turns.some(id => project.ledger.turn(id))) return undefined;
     const net = new Map<BytePath, FileChange>();
     const add = ({ path, before, after }: FileChange): unknown =>
       net.set(path, { path, before: net.get(path)?.before ?? before, after });

@@ -57,7 +57,7 @@ export class Texts {
   withHunks(before: Entry, after: Entry, hunks: number[]): Entry {
     const [old, fresh] = [this.read(before), this.read(after)];
     if (!old || !fresh || before.kind !== 'file' || after.kind !== 'file') return after;
-    const others = diffText(old, fresh).flatMap((_, index) => (hunks.includes(index) ? [] : index));
+    const others = diffText(old, fresh, 0).flatMap((_, index) => (hunks.includes(index) ? [] : index));
     return this.store(revertHunks(old, fresh, others), before.mode);
   }
 

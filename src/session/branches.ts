@@ -2,6 +2,7 @@ import { CodexrError, explain } from '../base/errors.js';
 import type { Place, PlanRequest } from '../engine/api.js';
 import type { Engine } from '../engine/engine.js';
 import type { BranchesSource } from '../terminal/branches-model.js';
+import type { ChangeSummary } from '../terminal/picker-model.js';
 import { shortLabel } from '../terminal/text.js';
 import { attemptsOf, type Attempt } from './attempts.js';
 import { confirm, report, stopTurn } from './confirm.js';
@@ -86,6 +87,10 @@ export async function offerForResumed(session: Session): Promise<((attended: Ses
 function branchesSource(engine: Engine, place: Required<Place>, attempts: Attempt[]): BranchesSource {
   const turnsOf = new Map(attempts.map(({ id, turns }) => [id, turns.map(turn => turn.id)]));
   const plan = (id: string): PlanRequest => ({ ...switchTo(id), sweptWithin: Infinity, open: 'ignore' });
+  const summaryOf = async (id: string): Promise<ChangeSummary> => {
+    const changes = await engine.changesOfTurns(place, turnsOf.get(id)!);
+    return changes ? summarizeChanges(engine, changes) : { stats: [['no snapshots', 'dim']] };
+  };
   return {
     branches: attempts.map(attempt => ({
       ...attempt,
@@ -94,8 +99,7 @@ function branchesSource(engine: Engine, place: Required<Place>, attempts: Attemp
     })),
     explain,
     age: formatAge,
-    stats: ids =>
-      Promise.all(ids.map(async id => summarizeChanges(engine, await engine.changesOfTurns(place, turnsOf.get(id)!)))),
+    stats: ids => Promise.all(ids.map(summaryOf)),
     compare: id => planDiff(engine, 'What switching to it would change', () => engine.plan(place, plan(id))),
   };
 }

@@ -4,7 +4,11 @@ import { POLICIES, type Entry, type Plan } from '../engine/api.js';
 import type { Changes, FileChange } from '../engine/changes.js';
 import type { Engine } from '../engine/engine.js';
 import type { DiffFile, DiffSource } from '../terminal/diff-model.js';
+import { count } from '../terminal/text.js';
 import { displayPath, formatSize } from './wording.js';
+
+// Nobody scrolls further, and millions of lines would take seconds to arrive.
+const MOST_HUNK_LINES = 20_000;
 
 type Titles = Pick<DiffSource, 'title' | 'undoTitle' | 'subtitle' | 'empty'>;
 
@@ -41,8 +45,10 @@ export function diffSource(engine: Engine, titles: Titles, load: () => Promise<C
     async diff({ path }) {
       const { project, byPath } = await loaded();
       const change = byPath.get(path)!;
-      const hunks = await engine.diff(project, change);
-      return { hunks: hunks ?? [], notes: notesOn(change, hunks !== undefined) };
+      const hunks = await engine.diff(project, change, MOST_HUNK_LINES);
+      const isCut = hunks?.some(({ lines }) => lines.length >= MOST_HUNK_LINES);
+      const cut = isCut ? [`Only the first ${count(MOST_HUNK_LINES, 'line')} of a change are shown.`] : [];
+      return { hunks: hunks ?? [], notes: [...notesOn(change, hunks !== undefined), ...cut] };
     },
   };
 }

@@ -25,11 +25,6 @@ export class TurnLine {
     this.postponed.set(session);
   }
 
-  /** One of our commands has begun, and will say more. */
-  forget(): void {
-    this.ended = [];
-  }
-
   private async show({ engine, follower, ui }: Session): Promise<void> {
     const { ended } = this;
     const isWanted = (): boolean => this.ended === ended && !follower.current?.transcript.running;
@@ -44,7 +39,7 @@ export class TurnLine {
       if (isWanted())
         ui.say(lineFor(report, stats.map(textOf).join(''), number), report.losses.length > 0 ? 'caution' : 'quiet');
     }
-    if (isWanted()) this.forget();
+    if (isWanted()) this.ended = [];
   }
 }
 

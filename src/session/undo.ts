@@ -20,7 +20,6 @@ export interface Chosen {
 }
 
 export async function showChanges(session: Session, number: number): Promise<void> {
-  await requirePrompts(session, 'show', number);
   await session.recorder.settled();
   const chosen = await choose(session, 'show', number);
   const { conversation, place, prompt } = chosen;
@@ -81,7 +80,7 @@ async function choicesOf(engine: Engine, place: Place, snapshot: string, ticks: 
     const tick = ticks[change.path];
     if (tick === false) for (const path of [change.path, change.from ?? change.path]) choices.ticks[path] = false;
     if (!tick) continue;
-    const [hunks = [], undone] = [await engine.diff(project, change), new Set(tick)];
+    const [hunks = [], undone] = [await engine.diff(project, change, 0), new Set(tick)];
     choices.keptHunks[change.path] = [...hunks.keys()].filter(index => !undone.has(index));
   }
   return choices;

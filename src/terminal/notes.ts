@@ -48,6 +48,8 @@ export class Notes {
   add(message: string, tone: Note['tone'] = 'plain', typing = false): void {
     const note = { message, tone, held: typing && isUnasked({ tone }) };
     const outlives = (old: Note): boolean => {
+      // An undo or a rewind is under way, which answers it.
+      if (old.tone === 'caution' && tone === 'busy') return false;
       if (old.tone === 'warning' || old.tone === 'caution') return old.message !== message;
       // The line after a turn does not answer what the user asked for, so it replaces no such answer.
       return isUnasked(note) && !isUnasked(old);

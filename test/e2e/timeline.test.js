@@ -7,6 +7,8 @@ import {
   DOWN,
   ENTER,
   ESCAPE,
+  heldStep,
+  jsonLines,
   lastRequest,
   quit,
   redo,
@@ -222,9 +224,7 @@ test('`exec resume` tells the model of a restore that was made from a shell', as
   const { world, tui } = await startApp();
   await world.turn(tui, 'run echo new > new.txt');
   await quit(tui);
-  const [log] = world.projects().map(project => fs.readFileSync(`${project}/log`, 'latin1'));
-  const turn = log.match(/\{"type":"snapshot".*?"kind":"turn"|\{[^{]*"kind":"turn"[^}]*\}/g).at(-1);
-  const id = [...turn.matchAll(/"id":"(\w+)"/g)].at(-1)[1];
+  const [{ id }] = jsonLines((await world.run(['snapshots', 'list', '--json'])).stdout);
   expect(await world.run(['snapshots', 'restore', id, '--yes'])).toMatchObject({ code: 0 });
   for (const prompt of ['go on', 'and on']) {
     expect(await world.run(['exec', '--skip-git-repo-check', 'resume', '--last', prompt])).toMatchObject({ code: 0 });
@@ -250,6 +250,29 @@ test('the line after a turn names what git cannot bring back, and Tab completes 
     'new\n',
     'only copy\n',
   ]);
+});
+
+test('a turn that is interrupted in order to be undone gets no line of its own', async () => {
+  const { world, files, tui } = await startApp();
+  const held = heldStep();
+  world.steps.set('slow', [{ shell: 'rm app.txt' }, held.step]);
+  await tui.enter('slow');
+  await tui.until(() => held.reached);
+  await answer(tui, '/undo', ['A turn is still running']);
+  await tui.see('Undid “slow”');
+  expect(files.read('app.txt')).toBe(textWith({}));
+  await edit({ world, tui }, 'next', { 2: 'two' });
+  await tui.see('Changed 1 file');
+  expect(tui.text).not.toContain('cannot bring back');
+});
+
+test('a change of very many lines is cut short, says so, and is undone whole', async () => {
+  const { world, tui } = await start();
+  await world.turn(tui, 'run seq 300000 > many.txt');
+  await tui.enter('/changes');
+  await tui.see('Only the first 20,000 lines');
+  tui.press(`u${ENTER}`);
+  await tui.see('1 file removed');
 });
 
 test('a wait for the store is said, and Esc leaves it', async () => {

@@ -79,7 +79,7 @@ export async function attach(prepared: Prepared, child: TuiProcess, prompt?: str
   const session = { home: launch.home, layout, engine, recorder, follower, threads, tui, ui };
   const barrier: Barrier = new Barrier(session, keyboard, hooks, hooksMayBeSilenced(launch.home, launch.config));
   const turnLine = new TurnLine(warn);
-  const attendant = new Attendant(session, keyboard, () => turnLine.forget());
+  const attendant = new Attendant(session, keyboard);
   const attend = (task: (session: Session) => Promise<void>): void => keyboard.hold(() => attendant.attend(task));
   const lifecycle = new Lifecycle(session, prepared, barrier);
   lifecycle.openedByUser = () => void offerForResumed(session).then(offer => offer && attend(offer), warn);

@@ -20,14 +20,12 @@ export class Attendant {
   constructor(
     private readonly session: Session & { ui: ScreenUi },
     private readonly keyboard: Keyboard,
-    private readonly onBegin: () => void,
   ) {}
 
   /** Call it while keys are held. */
   async attend(task: (session: Session) => Promise<void>): Promise<void> {
     const { session, keyboard } = this;
     const running = (this.running = { since: Date.now(), cancelled: false });
-    this.onBegin();
     keyboard.intercept = key => {
       // Codex may ask something of its own on the way, and only the user may answer that.
       if (session.tui.inDialog) keyboard.send(key);
@@ -76,5 +74,5 @@ export class Attendant {
 /** The call that the user cancelled may have been the recorder's, and the command must not go on after it. */
 function refusing(engine: Engine, refuses: () => boolean): Engine {
   const refuse = (): Promise<never> => Promise.reject(new CodexrError('cancelled', 'Cancelled'));
-  return new Proxy(engine, { get: (_, name: keyof Engine) => (refuses() ? refuse : engine[name]) });
+  return new Proxy(engine, { get: (_, name): unknown => (refuses() ? refuse : Reflect.get(engine, name)) });
 }

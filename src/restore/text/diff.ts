@@ -16,7 +16,8 @@ export interface Hunk {
   lines: string[];
 }
 
-export function diffText(before: Buffer, after: Buffer): Hunk[] {
+/** A hunk of more than `mostLines` is cut short, and is then only for reading. */
+export function diffText(before: Buffer, after: Buffer, mostLines = Infinity): Hunk[] {
   const [old, fresh] = [indexLines(before), indexLines(after)];
   const shared = new Map<string, string>();
   const share = (line: string): string => {
@@ -28,7 +29,7 @@ export function diffText(before: Buffer, after: Buffer): Hunk[] {
   return groupEdits(findEdits(old, fresh)).map(edits => {
     const lines: string[] = [];
     const add = (sign: string, side: Lines, from: number, to: number): void => {
-      for (let at = from; at < to; at++) {
+      for (let at = from; at < to && lines.length < mostLines; at++) {
         const line = lineAt(side, at);
         if (line.endsWith('\n')) lines.push(share(sign + line.slice(0, -1)));
         else lines.push(sign + line, '\\ No newline at end of file');
