@@ -92,7 +92,7 @@ export async function copyOut(
 
 /** Links come last, so that nothing is written through one, and then the modes that may close a folder. */
 async function writeAll(core: Core, objects: Objects, entries: [BytePath, Entry][]): Promise<void> {
-  const pace = core.pace(() => core.calls.running <= core.wishes.cancelUpTo);
+  const pace = core.pace(() => core.isCancelled);
   for (const [path, entry] of entries) if (entry.kind === 'folder') disk.mkdir(onDisk(path));
   const inOrder = inReadingOrder(objects, entries, ([, entry]) => (entry.kind === 'file' ? entry : undefined));
   for (const [done, [path, entry]] of inOrder.entries()) {

@@ -67,7 +67,7 @@ export class Core {
   }
 
   readonly waiting = (cause: string | undefined): void => {
-    if (this.calls.running <= this.wishes.cancelUpTo) throw new CodexrError('cancelled', 'Cancelled');
+    if (this.isCancelled) throw new CodexrError('cancelled', 'Cancelled');
     if (cause) this.events.progress?.(cause, 0, 0);
   };
 
@@ -80,6 +80,10 @@ export class Core {
       if (shouldEnd()) throw new CodexrError('cancelled', 'Gave way to other work');
       next = Date.now() + SLICE_MS;
     };
+  }
+
+  get isCancelled(): boolean {
+    return this.calls.running <= this.wishes.cancelUpTo;
   }
 
   get hasCallsWaiting(): boolean {

@@ -54,7 +54,7 @@ export function fillScratch(core: Core, scratch: Scratch, id: string): Promise<S
     const filler = new Filler(project.store, scratch, {
       complete: withSavedLater(project, snapshot),
       isBarred: path => path === codexHome || isDenied(path),
-      pace: core.pace(() => core.calls.running <= core.wishes.cancelUpTo),
+      pace: core.pace(() => core.isCancelled),
     });
     for (const top of scratch.tops) {
       const parent = pathInScratch(parentOf(top), scratch.folder);

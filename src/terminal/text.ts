@@ -58,10 +58,3 @@ export function paint(line: Line, styled = true): string {
   });
   return painted.join('');
 }
-
-/** One line of a unified diff, given as bytes. */
-export function diffLine(bytes: string): Line {
-  const text = Buffer.from(bytes, 'latin1').toString().replaceAll('\t', '    ');
-  if (/^(diff --git |--- "?(a\/|\/dev\/null)|\+\+\+ "?(b\/|\/dev\/null))/.test(text)) return [[text, 'bold']];
-  return [[text, ({ '+': 'added', '-': 'removed', '@': 'accent' } as const)[text.charAt(0)]]];
-}

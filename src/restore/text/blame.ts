@@ -20,8 +20,6 @@ export function carryOver(before: Buffer, after: Buffer): Int32Array {
   return all;
 }
 
-const SAME_LINE = Int32Array.of(0);
-
 /** A piece of a file. Versions that have one in common share the object. */
 export interface Chunk {
   bytes: Buffer;
@@ -44,24 +42,52 @@ export function carryOverChunks(before: Chunk[], after: Chunk[]): Int32Array {
   let [oldLine, newLine, oldAt, newAt] = [0, 0, 0, 0];
   // What follows the last newline of the latest common chunk.
   let rest: Buffer = Buffer.alloc(0);
+  const keep = (lines: number): void => {
+    countUp(origins.subarray(newLine, newLine + lines), oldLine);
+    [oldLine, newLine] = [oldLine + lines, newLine + lines];
+  };
   const compareUpTo = (oldEnd: number, newEnd: number, end: Buffer): void => {
+    if (oldEnd === oldAt && newEnd === newAt && end.length > 0) return keep(1);
     const textOf = (chunks: Chunk[]): Buffer => Buffer.concat([rest, ...chunks.map(({ bytes }) => bytes), end]);
     const [old, fresh] = [textOf(before.slice(oldAt, oldEnd)), textOf(after.slice(newAt, newEnd))];
-    const isOneLine = oldEnd === oldAt && newEnd === newAt && end.length > 0;
-    const between = isOneLine ? SAME_LINE : carryOver(old, fresh);
-    for (let at = 0; at < between.length; at++) origins[newLine + at] = between[at]! < 0 ? -1 : oldLine + between[at]!;
-    newLine += between.length;
-    oldLine += chunkOf(old).newlines;
+    const [head, tail] = commonEnds(old, fresh);
+    const middleOf = (bytes: Buffer): Buffer => bytes.subarray(head, bytes.length - tail);
+    keep(lineCountOf([chunkOf(old.subarray(0, head))]));
+    const middle = carryOver(middleOf(old), middleOf(fresh));
+    origins.set(
+      middle.map(origin => (origin < 0 ? -1 : oldLine + origin)),
+      newLine,
+    );
+    [oldLine, newLine] = [oldLine + lineCountOf([chunkOf(middleOf(old))]), newLine + middle.length];
+    keep(lineCountOf([chunkOf(old.subarray(old.length - tail))]));
   };
   for (const [oldIndex, newIndex] of commonChunks(before, after)) {
     const { bytes, newlines } = after[newIndex]!;
     compareUpTo(oldIndex, newIndex, bytes.subarray(0, bytes.indexOf(NEWLINE) + 1));
-    countUp(origins.subarray(newLine, newLine + newlines - 1), oldLine);
-    [oldLine, newLine] = [oldLine + newlines - 1, newLine + newlines - 1];
+    keep(newlines - 1);
     [oldAt, newAt, rest] = [oldIndex + 1, newIndex + 1, bytes.subarray(bytes.lastIndexOf(NEWLINE) + 1)];
   }
   compareUpTo(before.length, after.length, Buffer.alloc(0));
   return origins;
+}
+
+/** The bytes of the whole lines that both begin with, and of those that both end with. Found by native comparisons. */
+function commonEnds(a: Buffer, b: Buffer): [number, number] {
+  const longest = (most: number, holds: (length: number) => boolean): number => {
+    let low = 0;
+    for (let high = most; low < high;) {
+      const middle = (low + high + 1) >> 1;
+      if (holds(middle)) low = middle;
+      else high = middle - 1;
+    }
+    return low;
+  };
+  const shorter = Math.min(a.length, b.length);
+  const start = longest(shorter, length => a.compare(b, 0, length, 0, length) === 0);
+  const head = a.subarray(0, start).lastIndexOf(NEWLINE) + 1;
+  const end = longest(shorter - head, length => a.compare(b, b.length - length, b.length, a.length - length) === 0);
+  const newline = a.indexOf(NEWLINE, a.length - end);
+  return [head, newline < 0 ? 0 : a.length - newline - 1];
 }
 
 function countUp(numbers: Int32Array, first: number): void {
