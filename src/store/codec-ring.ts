@@ -16,6 +16,12 @@ const HEADER_BYTES = (SUBMISSIONS + 1) * 4;
 // A thread that died with a slot in its hands never finishes it.
 const PATIENCE_MS = 2000;
 
+/** `copy` moves shared memory a byte at a time, and `fill` all at once. */
+export function copyInto(target: Buffer, bytes: Buffer, at = 0): Buffer {
+  const filled = target.subarray(0, at + bytes.length);
+  return bytes.length > 0 ? filled.fill(bytes, at) : filled;
+}
+
 export interface Ticket {
   slot: number;
   task: Task;
@@ -50,7 +56,7 @@ export class CodecRing {
     let slot = input.length > SLOT_BYTES ? -1 : RING_SLOTS - 1;
     while (slot >= 0 && Atomics.load(words, slot * WORDS + STATE) !== FREE) slot--;
     if (slot < 0) return { slot, task, input };
-    input.copy(this.bytesOf(slot, SLOT_BYTES));
+    copyInto(this.bytesOf(slot, SLOT_BYTES), input);
     words[slot * WORDS + IS_COMPRESS] = Number(task === 'compress');
     words[slot * WORDS + LENGTH] = input.length;
     Atomics.store(words, slot * WORDS + STATE, QUEUED);
@@ -98,7 +104,7 @@ export class CodecRing {
     if (Atomics.compareExchange(words, at + STATE, QUEUED, CLAIMED) !== QUEUED) return false;
     const output = TASKS[words[at + IS_COMPRESS] ? 'compress' : 'decompress'](this.bytesOf(slot, words[at + LENGTH]!));
     const fits = output !== undefined && output.length <= SLOT_BYTES;
-    if (fits) words[at + LENGTH] = output.copy(this.bytesOf(slot, SLOT_BYTES));
+    if (fits) words[at + LENGTH] = copyInto(this.bytesOf(slot, SLOT_BYTES), output).length;
     Atomics.store(words, at + STATE, fits ? DONE : GIVEN_UP);
     Atomics.notify(words, at + STATE);
     return true;

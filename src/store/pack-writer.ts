@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { CodexrError, toCodexrError } from '../base/errors.js';
 import { disk, removeFile, syncPath } from '../base/disk.js';
-import { CodecRing, RING_SLOTS, type Ticket } from './codec-ring.js';
+import { CodecRing, copyInto, RING_SLOTS, type Ticket } from './codec-ring.js';
 import { CODEC, compress } from './codec.js';
 import { HASH_BYTES, type Hash } from './hash.js';
 import { PACK_NAME_BYTES, TABLE_ROW_BYTES, type Block } from './object-index.js';
@@ -56,6 +56,8 @@ export class PackWriter {
   private readonly compressing: { batch: Batch; ticket?: Ticket }[] = [];
   private ring: CodecRing | undefined;
   private blocksWritten = 0;
+  /** Where a block is put together. */
+  private stored = Buffer.alloc(0);
   private written: Block[] = [];
   /** Those with unflushed blocks. The last one takes new blocks. */
   private packs: Pack[] = [];
@@ -167,7 +169,9 @@ export class PackWriter {
     const [codec, body] = shrank ? [CODEC.brotli, compressed] : [CODEC.raw, bytes.subarray(0, used)];
     if ((this.unmeasuredBytes += body.length) > BYTES_BETWEEN_MEASURES) this.requireRoom();
     const pack = this.openPack();
-    disk.write(pack.fd!, Buffer.concat([Buffer.of(codec), body]), pack.size);
+    if (this.stored.length <= body.length) this.stored = Buffer.allocUnsafe(body.length * 2 + 1);
+    this.stored[0] = codec;
+    disk.write(pack.fd!, copyInto(this.stored, body, 1), pack.size);
     const table = Buffer.allocUnsafe(objects.length * TABLE_ROW_BYTES);
     objects.forEach(({ hash, length }, row) => {
       table.write(hash, row * TABLE_ROW_BYTES, 'hex');

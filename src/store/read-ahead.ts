@@ -1,4 +1,4 @@
-import { CodecRing, RING_SLOTS, type Ticket } from './codec-ring.js';
+import { CodecRing, copyInto, RING_SLOTS, type Ticket } from './codec-ring.js';
 import { CODEC } from './codec.js';
 import type { Block } from './object-index.js';
 
@@ -36,7 +36,7 @@ export class ReadAhead {
   private take(block: Block): Buffer | undefined {
     const ticket = this.tickets.get(block)!;
     this.tickets.delete(block);
-    return this.ring.redeem(ticket, output => output && Buffer.from(output));
+    return this.ring.redeem(ticket, output => output && copyInto(Buffer.allocUnsafe(output.length), output));
   }
 
   private topUp(): void {
