@@ -100,6 +100,6 @@ function rehearse() {
   fs.writeFileSync(join(cwd, 'file'), 'one\n');
   const [id = ''] = /[0-9a-f]{12}/.exec(run('capture') ?? '') ?? [];
   fs.writeFileSync(join(cwd, 'file'), 'two\n');
-  for (const args of [['diff', id], ['restore', id, '--yes'], ['list'], ['status']]) run(...args);
+  for (const args of [['diff', id], ['restore', id, '--yes'], ['show', id], ['list'], ['status']]) run(...args);
   fs.rmSync(scratch, { recursive: true, force: true });
 }
