@@ -92,11 +92,15 @@ async function undoneIfItFails(core: Core, format: number | undefined, copy: () 
 async function copyProjects(core: Core, old: OldStore, forkSources: ForkSources): Promise<void> {
   const { projects, events } = core;
   let done = 0;
-  const progress = (): void => events.progress?.('Upgrading the snapshot store', ++done, old.records.length);
+  const pace = core.pace(() => {
+    events.progress?.('Upgrading the snapshot store', done, old.records.length);
+    return core.calls.running <= core.wishes.cancelUpTo;
+  });
   for (const [key, records] of await byProject(core, old.records, forkSources)) {
     const project = projects.open(key);
     await projects.prepare(project, [...new Set(records.flatMap(({ roots }) => roots))]);
-    await project.store.write(() => copyProject(old, project, records, progress));
+    const copier = new TreeCopier(old, project.store, pace);
+    await project.store.write(() => copyProject(copier, project, records, () => void done++));
     projects.markUsed(project);
     projects.forget(key);
   }
@@ -141,17 +145,17 @@ async function byProject(
 }
 
 async function copyProject(
-  old: OldStore,
+  copier: TreeCopier,
   { store }: Project,
   records: OldRecord[],
-  progress: () => void,
+  copied: () => void,
 ): Promise<void> {
-  const [copier, ledger] = [new TreeCopier(old, store), new Ledger()];
+  const ledger = new Ledger();
   const [copies, journals, latest] = [[] as StoreRecord[], [] as Journal[], new Map<string, Snapshot>()];
   const add = (record: StoreRecord): void => void (copies.push(record), ledger.accept(record));
   for (const record of records.filter(one => one.type === 'snapshot')) {
     const snapshot = await copySnapshot(copier, record);
-    progress();
+    copied();
     const previous = latest.get(snapshot.roots[0]!);
     if (snapshot.kind === 'manual' && previous)
       snapshot.changed = countFiles(

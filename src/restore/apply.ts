@@ -93,7 +93,10 @@ class Application {
         change => this.clear(change),
       );
       await this.inPhase(folders, 'Restoring folders', change => this.place(change));
+      // What is moved has no other copy, so its new folder is durable before the move, and the move before its old one goes.
+      if (moves.length > 0) await this.syncTouched();
       await this.inPhase(moves, 'Moving files', move => this.move(move));
+      if (moves.length > 0) await this.syncTouched();
       const made = new Map(moves.length > 0 ? folders.map(({ path }) => [fold(path), path]) : []);
       await this.inPhase(toClear.filter(holdsMoved), 'Removing files', change =>
         this.folders.isAlias(change.path, made.get(fold(change.path)) ?? change.path) ? undefined : this.clear(change),
@@ -104,11 +107,15 @@ class Application {
       for (const temporary of this.staged.values()) removeFile(onDisk(temporary));
     }
     await this.inPhase(changes.toReversed(), 'Setting modes', change => this.setFolderMode(change));
+    await this.syncTouched();
+    return this.skipped;
+  }
+
+  private syncTouched(): Promise<void> {
     // A folder that was touched on the way may be a link by now.
     for (const path of [...[...this.touched].filter(folder => this.folders.isReal(folder)), ...this.chmodded])
       this.syncs.path(path);
-    await this.syncs.barrier();
-    return this.skipped;
+    return this.syncs.barrier();
   }
 
   private async withoutDisturbedUnits(changes: Change[]): Promise<Change[]> {

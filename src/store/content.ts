@@ -17,7 +17,7 @@ export type Source = (into: Buffer, position: number) => Buffer;
 let spareWindow: Buffer | undefined;
 
 /** Yields at least one chunk, each valid until the next is asked for. `position` is where a chunk starts. */
-export function* readChunks(read: Source, size: number, position = 0): Generator<Buffer> {
+export function* readChunks(read: Source, size: number, position = 0): Generator<Buffer, void, void> {
   const window = spareWindow ?? Buffer.allocUnsafe(8 * LONGEST_CHUNK);
   spareWindow = undefined;
   try {

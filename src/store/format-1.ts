@@ -5,6 +5,7 @@ import * as v from 'valibot';
 import { disk, listFolder, makeFolders, removeFile, syncPath } from '../base/disk.js';
 import type { Layout } from '../base/layout.js';
 import { withLock, type Waiting } from '../base/lock.js';
+import type { Pace } from '../base/progress.js';
 import { chunksOf, putContent, WHOLE_FILE_BYTES, type Source } from './content.js';
 import { fromSpec, toSpec, type Entry, type FileEntry, type Spec } from './entry.js';
 import { decodeFrames } from './frames.js';
@@ -125,10 +126,12 @@ export class TreeCopier {
   constructor(
     private readonly old: OldStore,
     private readonly store: Store,
+    private readonly pace: Pace,
   ) {}
 
   async tree(hash: Hash): Promise<Hash> {
     if (this.copied.has(`d${hash}`)) return this.copied.get(`d${hash}`)!;
+    await this.pace();
     const tree = this.read(() => this.old.trees.read(hash));
     const specs = new Map<string, Spec>();
     for (const [name, spec] of tree?.entries ?? []) specs.set(name, toSpec(await this.entry(fromSpec(spec))));
@@ -140,11 +143,11 @@ export class TreeCopier {
 
   private async entry(entry: Entry): Promise<Entry> {
     if (entry.kind !== 'file' && entry.kind !== 'folder') return entry;
-    const hash = entry.kind === 'folder' ? await this.tree(entry.hash) : await this.file(entry);
+    const hash = entry.kind === 'folder' ? await this.tree(entry.hash) : this.file(entry);
     return { ...entry, hash };
   }
 
-  private async file(file: FileEntry): Promise<Hash> {
+  private file(file: FileEntry): Hash {
     const [{ objects }, key] = [this.store, `f${file.hash}`];
     if (file.size <= WHOLE_FILE_BYTES && objects.has(file.hash)) return file.hash;
     if (this.copied.has(key)) return this.copied.get(key)!;

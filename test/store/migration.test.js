@@ -159,6 +159,13 @@ test.each([
   expect(idsOf(await listing)).toEqual(idsOf(listed));
 });
 
+test('it shows itself, and can be left', async () => {
+  const bench = await old();
+  const engine = bench.open({ progress: task => task === 'Upgrading the snapshot store' && void engine.cancel() });
+  await expect(engine.list(bench.place)).rejects.toMatchObject({ code: 'cancelled' });
+  expect(idsOf(await everything(bench))).toEqual(idsOf(listed));
+});
+
 test('several processes may start it at once', async () => {
   const bench = await old();
   const results = await Promise.all([1, 2, 3, 4].map(name => bench.cli('capture', '--name', `new ${name}`)));

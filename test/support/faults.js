@@ -1,5 +1,5 @@
 import fs from 'node:fs';
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { disk } from '../../src/base/disk.ts';
 
 /** Calls `before` ahead of every write, and `after` behind each that succeeds. Gives a function that ends this. */
@@ -27,6 +27,7 @@ export function tear(name, [fd, bytes, position], real) {
 /** What would be on the disk after a power cut: each file and folder as it was when last synced. */
 export class DurableImage {
   #nodes = new Map();
+  #moves = [];
 
   constructor(root) {
     this.root = root;
@@ -37,6 +38,11 @@ export class DurableImage {
   wrote(name, args) {
     // An inode number may be used again, by a file that shares nothing with the old one.
     if (name === 'create' || name === 'mkdir' || name === 'symlink') this.#nodes.delete(fs.lstatSync(args.at(-1)).ino);
+    // A file system makes both ends of a move durable together. A staged file is not given that benefit.
+    if (name === 'rename' && dirname(`${args[0]}`) !== dirname(`${args[1]}`) && !`${args[0]}`.includes('/.codexr-')) {
+      const [from, to] = args.map(String).map(path => ({ folder: this.#nodeAt(dirname(path)), name: basename(path) }));
+      this.#moves.push({ from, to, node: this.#nodeAt(`${args[1]}`) });
+    }
     if (name === 'syncVolume') this.#walk(this.root, path => this.#persist(path));
     if (name !== 'sync' && name !== 'syncData') return;
     const { ino } = fs.fstatSync(args[0]);
@@ -74,6 +80,12 @@ export class DurableImage {
   #persist(path) {
     const node = this.#nodeAt(path);
     node.mode = fs.lstatSync(path).mode & 0o7777;
+    const settled = this.#moves.filter(({ from, to }) => from.folder === node || to.folder === node);
+    this.#moves = this.#moves.filter(move => !settled.includes(move));
+    for (const { from, to, node: moved } of settled) {
+      for (const { folder, name } of [from, to]) folder.entries = folder.entries.filter(([other]) => other !== name);
+      to.folder.entries.push([to.name, moved]);
+    }
     if (node.entries) node.entries = fs.readdirSync(path).map(name => [name, this.#nodeAt(join(path, name))]);
     else if (node.target === undefined) node.bytes = fs.readFileSync(path);
   }

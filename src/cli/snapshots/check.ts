@@ -1,19 +1,18 @@
 import { layoutOf } from '../../base/layout.js';
 import { toNative } from '../../base/paths.js';
 import type { Verdict } from '../../engine/checking.js';
+import { damagedMoves, removeMoveJournal } from '../../session/move-journal.js';
 import { count } from '../../terminal/text.js';
 import type { Context } from './context.js';
 
 const PATHS_SHOWN = 10;
-
-const moveJournal = () => import('../../session/move-journal.js');
 
 export const isSound = ({ damagedLog, damagedJournals, broken, unchecked }: Verdict): boolean =>
   !unchecked && damagedLog.length + damagedJournals.length + broken.length === 0;
 
 export async function verify({ engine, home, out }: Context): Promise<number> {
   const verdicts = await engine.verify();
-  const moves = (await moveJournal()).damagedMoves(layoutOf(home));
+  const moves = damagedMoves(layoutOf(home));
   for (const path of moves)
     out.emit({ damagedMove: path }, [`The journal of an interrupted rewind is damaged: ${path}.`]);
   for (const { project, damagedLog, damagedJournals, broken } of verdicts) {
@@ -38,7 +37,6 @@ export async function verify({ engine, home, out }: Context): Promise<number> {
 export async function repair({ engine, home, out }: Context): Promise<number> {
   const outcomes = await engine.repair();
   const repairs = outcomes.filter(({ unchecked }) => !unchecked);
-  const { damagedMoves, removeMoveJournal } = await moveJournal();
   const moves = damagedMoves(layoutOf(home));
   for (const path of moves) {
     removeMoveJournal(path);
