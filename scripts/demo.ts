@@ -13,14 +13,15 @@ if (!process.stdin.isTTY) {
 const world = await World.create({ script: story });
 writeStoryFiles(world.workspace);
 console.log(`
-This opens the real codexr and Codex in a scratch folder. The model is a local script, so no account is needed.
+This opens the real codexr and Codex in a scratch folder.
+The model is a local script, so no account is needed.
 Type these, each followed by Enter:
 
 ${STORY_PROMPTS.map(prompt => `  ${prompt}`).join('\n')}
   /changes      the agent has deleted your notes; Esc closes the view
   /undo         brings them back, and the conversation stays
   !ls -A        they are there again
-  /rewind       choose "${STORY_PROMPTS[1]}"; then Ctrl-C clears the returned prompt
+  /rewind       choose "${STORY_PROMPTS[1]}"; Ctrl-C clears the returned text
   /branches     shows the attempt that you left; Enter returns to it
   /redo         takes back the latest rewind, undo or switch
   /quit         ends the demo, and removes the scratch folder

@@ -103,7 +103,7 @@ export interface Passage {
   from?: string;
   /** Of a new branch: the first turn that it does not inherit. */
   beforeTurn?: string;
-  kind?: 'undo' | 'switch';
+  kind?: 'switch';
   undoes?: string;
   told?: boolean;
 }

@@ -6,6 +6,8 @@ const LOCKFILE =
   /(\.lockb?|\.lockfile|[-.]lock\.(json|ya?ml|hcl)|^npm-shrinkwrap\.json|^go(\.work)?\.sum|^Package\.resolved)$/;
 const GENERATED_FILE =
   /(\.min\.(js|css)|\.(js|css|ts)\.map|\.snap|\.pb\.\w+|_pb2(_grpc)?\.pyi?|[._]generated\.\w+|\.g\.dart|\.tsbuildinfo)$/;
+// These have no lines, so a diff should not open on one.
+const MEDIA_FILE = /\.(png|jpe?g|gif|webp|ico|pdf|woff2?|ttf|otf|mp[34]|zip|gz|jar|wasm|sqlite3?|db)$/i;
 const GENERATED_FOLDERS = new Set(['dist', 'vendor', 'generated', '__generated__', '__snapshots__']);
 
 const RANK = { source: 0, lockfile: 1, generated: 2, ignored: 3 };
@@ -35,6 +37,7 @@ export function inReadingOrder<T extends { path: BytePath }>(files: T[], roots: 
 
 function rankByName(name: string, isFolder: boolean): number {
   if (isGitName(name) || DEPENDENCY_FOLDERS.has(name) || CACHE_FOLDERS.has(name)) return RANK.ignored;
-  if (isFolder ? GENERATED_FOLDERS.has(name) : GENERATED_FILE.test(name)) return RANK.generated;
+  if (isFolder ? GENERATED_FOLDERS.has(name) : GENERATED_FILE.test(name) || MEDIA_FILE.test(name))
+    return RANK.generated;
   return !isFolder && LOCKFILE.test(name) ? RANK.lockfile : RANK.source;
 }

@@ -33,6 +33,7 @@ export async function apply(core: Core, plan: Plan, { beforeTurn, ...passage }: 
       ...{ ...passage, type: 'restore', id: passage.id ?? newId(), time, roots, thread, safety: safety.id },
       target: plan.target,
       ...(renames.length > 0 && { renames }),
+      ...(plan.isUndo && { kind: 'undo' }),
       ...(plan.putsGitBack && { git: true }),
     };
     const journal = { safety, restore, branches: branchesAfter(ledger, restore, beforeTurn) };

@@ -10,6 +10,7 @@ import type { Hash } from '../store/hash.js';
 import type { Place } from './api.js';
 import { filesOf, type Changes, type FileChange } from './changes.js';
 import type { Core } from './core.js';
+import { isFileChange } from './counts.js';
 import { readIn } from './lookups.js';
 import type { Project } from './projects.js';
 import { inReadingOrder } from './reading-order.js';
@@ -39,14 +40,31 @@ export function reportOn(core: Core, place: Place, id: string): Promise<TurnRepo
   });
 }
 
-/** What several turns changed between them, given oldest first. Undefined if none of them has a snapshot. */
-export function changesOfTurns(core: Core, place: Place, turns: string[]): Promise<Changes | undefined> {
+/** What some turns of a thread changed, less what it has undone. Undefined if none of them has a snapshot. */
+export function changesOfTurns(
+  core: Core,
+  place: Place,
+  thread: string,
+  turns: string[],
+): Promise<Changes | undefined> {
   return readIn(core, place, project => {
-    if (!turns.some(id => project.ledger.turn(id))) return undefined;
+    const { ledger, store } = project;
+    const made = turns
+      .flatMap(id => ledger.turn(id) ?? [])
+      .map(({ id, before }) => ({ time: before.time, changes: filesOfTurn(project, id) }));
+    if (made.length === 0) return undefined;
+    const restored = [...ledger.restores.values()].flatMap(restore => {
+      const safety = ledger.snapshots.get(restore.safety!);
+      if (!safety || restore.from || restore.thread !== thread || restore.time < made[0]!.time) return [];
+      const changes: FileChange[] = store.trees
+        .diff(safety.tree, ledger.treeAfter(safety), isGitPath)
+        .filter(isFileChange);
+      return { time: safety.time, changes };
+    });
     const net = new Map<BytePath, FileChange>();
     const add = ({ path, before, after }: FileChange): unknown =>
       net.set(path, { path, before: net.get(path)?.before ?? before, after });
-    for (const change of turns.flatMap(id => filesOfTurn(project, id))) {
+    for (const change of [...made, ...restored].sort((a, b) => a.time - b.time).flatMap(({ changes }) => changes)) {
       if (change.from) add({ path: change.from, before: change.before, after: { kind: 'absent' } });
       add(change.from ? { ...change, before: { kind: 'absent' } } : change);
     }

@@ -88,7 +88,7 @@ function branchesSource(engine: Engine, place: Required<Place>, attempts: Attemp
   const turnsOf = new Map(attempts.map(({ id, turns }) => [id, turns.map(turn => turn.id)]));
   const plan = (id: string): PlanRequest => ({ ...switchTo(id), sweptWithin: Infinity, open: 'ignore' });
   const summaryOf = async (id: string): Promise<ChangeSummary> => {
-    const changes = await engine.changesOfTurns(place, turnsOf.get(id)!);
+    const changes = await engine.changesOfTurns(place, id, turnsOf.get(id)!);
     return changes ? summarizeChanges(engine, changes) : { stats: [['no snapshots', 'dim']] };
   };
   return {

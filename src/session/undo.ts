@@ -54,7 +54,7 @@ export async function undoChosen(session: Session, chosen: Chosen, ticks: UndoTi
     return report(session, `Nothing to undo: ${why}.${next}`, { paths }, files);
   }
   ui.say('Undoing…', 'busy');
-  const arrival = await travel(session, { from: conversation, files, kind: 'undo' });
+  const arrival = await travel(session, { from: conversation, files });
   const isPartial = Object.keys(ticks).length > 0 || arrival.paths.some(({ action }) => action === 'keep');
   const part = isPartial ? 'part of ' : '';
   report(session, `Undid ${part}${label}: ${summarize(arrival.paths)}. /redo returns it.`, arrival, files);

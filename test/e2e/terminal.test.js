@@ -217,7 +217,7 @@ test('the picker previews, shows the diff, filters, unticks files and goes back 
   await world.turn(tui, 'edit both');
   await world.turn(tui, 'just talk');
   await openPicker(tui);
-  await tui.see(/just talk no changes · \d+s ago.*edit both 2 files \+2 -2/);
+  await tui.see(/just talk · “Done.” no changes · \d+s ago.*edit both · a, b 2 files \+2 -2/);
   tui.press('/BOTH');
   await tui.see(/Filter: BOTH. › 2\. edit both.*\[x\] restore a \[x\] restore b/);
   tui.press(`${DOWN}d`);

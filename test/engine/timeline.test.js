@@ -21,3 +21,11 @@ test.each([
   const { losses } = await bench.engine.reportOn(bench.place, 'turn-1');
   expect(losses.map(({ path }) => path)).toEqual(lost.map(name => bench.files.path(name)));
 });
+
+test("an attempt's changes leave out what was undone in it", async () => {
+  const bench = setUp();
+  await bench.turn('echo 1 > stays');
+  await bench.undo(await bench.turn('echo 2 > undone'));
+  const { files } = await bench.engine.changesOfTurns(bench.place, 'A', ['turn-1', 'turn-2']);
+  expect(files.map(({ path }) => path)).toEqual([bench.files.path('stays')]);
+});
