@@ -54,9 +54,12 @@ const isAsItBegan = ({ path, edits, now }: Decision): boolean => isSame(path, ed
 function hasNothingToTell({ isGoal, exact }: Situation, decision: Decision): boolean {
   const { path, edits, now, want, lost, why } = decision;
   if (want.kind === 'unknown' || now.kind === 'unknown' || lost || changesPath(decision)) return false;
-  if (!isGitPath(path) && isAsItBegan(decision)) return true;
+  if (!isGitPath(path) && isAsItBegan(decision)) return why !== 'conflict' || !replacedOthersWork(decision);
   return why === undefined && !exact && edits.some(isGoal);
 }
+
+/** An edit that is taken back came after one that stays. */
+const replacedOthersWork = ({ edits, taken }: Decision): boolean => edits.indexOf(taken.at(-1)!) >= taken.length;
 
 function takeBack(situation: Situation, decision: Decision, withMarkers: boolean): void {
   const keptHunks = situation.choices.keptHunks?.[decision.path] ?? [];

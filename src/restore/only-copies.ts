@@ -16,9 +16,14 @@ export function onlyCopiesLost(situation: Situation, decisions: Decisions, origi
   const outcomeOf = (path: BytePath): Entry => trees.lookup(after, path);
   const isPutBack = ({ path, want, why, gap }: Decision): boolean =>
     !gap && [undefined, 'both', 'unsure'].includes(why) && isSame(path, want, outcomeOf(path));
-  const unrestored = [...decisions.values()].filter(decision => decision.taken.length > 0 && !isPutBack(decision));
-  // A copy whose original was then deleted is a move too.
-  const stranded = new Set(unrestored.flatMap(({ taken }) => taken.map(({ before }) => identityOf(before))));
+  // A copy whose original was then deleted is a move too, whoever deleted it.
+  const strandedBy = (decision: Decision): Edit[] => {
+    const { edits, taken } = decision;
+    const deletions = edits.filter(edit => edit.after.kind === 'absent' && !taken.includes(edit));
+    return isPutBack(decision) ? deletions : [...taken, ...deletions];
+  };
+  const originals = [...decisions.values()].flatMap(strandedBy).map(({ before }) => before);
+  const stranded = new Set(originals.filter(entry => entry.kind === 'file' && entry.size > 0).map(identityOf));
   const isOld = (decision: Decision): boolean => {
     if (origins.turnsEdits(decision).length > 0 && stranded.has(identityOf(decision.now))) return true;
     const origin = origins.of(decision);
@@ -32,8 +37,9 @@ export function onlyCopiesLost(situation: Situation, decisions: Decisions, origi
   return atRisk.filter(({ now }) => !copies!.has(identityOf(now))).map(({ path }) => path);
 }
 
-export function keepOnlyCopy(decision: Decision): void {
-  keep(decision, isSaved(decision.want) && !isGitPath(decision.path) ? 'conflict' : 'arrived');
+/** Where something else should have its place, the user is asked which. */
+export function keepOnlyCopy(decision: Decision, why: 'arrived' | 'derived' = 'arrived'): void {
+  keep(decision, isSaved(decision.want) && !isGitPath(decision.path) ? 'conflict' : why);
   decision.onlyCopy = true;
 }
 

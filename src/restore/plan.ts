@@ -40,6 +40,8 @@ export type Why =
   | 'overlap'
   /** It was moved here from an unknown place, and may be the only copy. */
   | 'arrived'
+  /** It may have been made from a file that cannot come back, as an archive or a conversion is. */
+  | 'derived'
   | 'open'
   | 'repository'
   | 'unticked';

@@ -5,6 +5,7 @@ import { arrange } from './arrange.js';
 import { settleDatabases } from './databases.js';
 import { decide } from './decide.js';
 import type { Decision, Decisions, Situation } from './decision.js';
+import { keepDerivedFiles } from './derived.js';
 import { settleMoves } from './moves.js';
 import { bringBackDeletedArrivals, keepOnlyCopy, onlyCopiesLost } from './only-copies.js';
 import { keepOpenFiles } from './open-files.js';
@@ -37,6 +38,7 @@ export function planRestore(
     for (const path of onlyCopies) keepOnlyCopy(decisions.get(path)!);
     settleMoves(situation, decisions, origins, blocked);
     bringBackDeletedArrivals(decisions, origins);
+    keepDerivedFiles(situation, decisions);
     const units = settleDatabases(situation, decisions);
     keepOpenFiles(situation, decisions, units);
     settleRepositories(situation, decisions);

@@ -59,7 +59,10 @@ function linkOf({ trees, texts, now }: Situation, decision: Decision): [BytePath
   const isAsLeft = (inner: BytePath): boolean =>
     toSpec(trees.lookup(revealed, inner)) === toSpec(trees.lookup(now, inner));
   const wasAndIs = [from, now].every(tree => trees.lookup(tree, gitDir).kind === 'folder');
-  const paths = wasAndIs ? BACK_POINTERS.map(name => `${gitDir}/${name}`) : [gitDir];
+  // Git removes `worktrees` with the last one in it.
+  const isLast = trees.lookup(from, parentOf(gitDir)).kind === 'absent' && isAsLeft(parentOf(gitDir));
+  const folder = isLast ? parentOf(gitDir) : gitDir;
+  const paths = wasAndIs ? BACK_POINTERS.map(name => `${gitDir}/${name}`) : [folder];
   return paths
     .filter(inner => isAsLeft(inner) && !unknownIn(trees, inner, trees.lookup(from, inner)))
     .map(inner => [inner, trees.lookup(from, inner)]);

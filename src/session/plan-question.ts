@@ -31,13 +31,22 @@ const isLost = (planned: PlannedPath): boolean => planned.action === 'gap' && !p
 const GROUPS: Group[] = [
   { holds: isLost, tone: 'lost', heading: 'These cannot be restored:', isDetailed: true },
   {
+    holds: is('keep', 'derived'),
+    tone: 'stays',
+    heading: 'These may hold a copy of that, and will be kept:',
+  },
+  {
     holds: is('keep', 'open'),
     tone: 'stays',
     heading: 'Open in another program, so these will be left alone:',
     advice: 'To have them restored, press Esc, stop that program and try again.',
     isDetailed: true,
   },
-  { holds: isConflict, tone: 'stays', heading: 'Changed again later, and not mergeable; you will be asked about each:' },
+  {
+    holds: isConflict,
+    tone: 'stays',
+    heading: 'Changed again later, and not mergeable; you will be asked about each:',
+  },
   {
     holds: is('keep', 'arrived'),
     tone: 'stays',
@@ -82,7 +91,7 @@ const GROUPS: Group[] = [
 ];
 
 /** "Restore everything" does not reach these: it would break or lose them. */
-const KEPT_ANYWAY: (Why | undefined)[] = ['open', 'arrived', 'repository', 'unticked'];
+const KEPT_ANYWAY: (Why | undefined)[] = ['open', 'arrived', 'derived', 'repository', 'unticked'];
 
 export interface PlanQuestion {
   question: Question;

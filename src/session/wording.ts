@@ -33,6 +33,7 @@ const WHYS: Record<Why, string | undefined> = {
   unsure: 'changed by you or by a command that was still running',
   overlap: 'changed while another conversation ran',
   arrived: 'moved here from an unknown place, and may be the only copy',
+  derived: 'may hold what cannot be restored',
   open: 'open in another program',
   repository: 'a git repository that is new here',
   unticked: undefined,

@@ -62,6 +62,53 @@ describe('a move', () => {
   });
 });
 
+describe('an only copy', () => {
+  const FILM = 'head -c 5000 /dev/urandom > film.mov';
+
+  test.each([
+    ['is compressed', 'gzip film.mov', 'film.mov.gz'],
+    ['is packed', 'tar -cf backup.tar film.mov; rm film.mov', 'backup.tar'],
+    ['is converted', 'head -c 500 film.mov > film.mp4; rm film.mov', 'film.mp4'],
+    ['is copied and deleted', 'cp film.mov other; rm film.mov', 'other'],
+  ])('stays where a file that was not saved %s', async (_, work, copy) => {
+    const { files, turn, restore } = setUp(TIGHT);
+    files.sh(`${FILM}; ${AGED}`);
+    expect(await restore(await turn(`${work}; echo 1 > code.js`))).toEqual({
+      'film.mov': 'gap: over-budget',
+      [copy]: 'keep: derived',
+      'code.js': 'remove',
+    });
+    expect(Object.keys(files.state())).toEqual([copy]);
+  });
+
+  test.each([
+    ['has deleted the original of a copy', 'cp d/a b', 'rm d/a'],
+    ['has put a file where it was moved from', 'mv d/a b', 'echo mine > d/a'],
+    ['has put a file where its folder was', 'mv d/a b; rmdir d', 'echo mine > d'],
+  ])('stays where the user %s', async (_, work, mine) => {
+    const { files, turn, restore } = setUp();
+    files.sh(`mkdir d; echo only > d/a; ${AGED}`);
+    const id = await turn(work);
+    files.sh(mine);
+    expect([(await restore(id)).b, files.read('b')]).toEqual(['keep: arrived', 'only\n']);
+  });
+
+  test('that one turn moved in and the next deleted comes back', async () => {
+    const { files, turn, restore } = setUp();
+    files.sh(`echo only > ../a; ${AGED}`);
+    const id = await turn('mv ../a .');
+    await turn('rm a');
+    expect([await restore(id), files.read('a')]).toEqual([{ a: 'restore: arrived' }, 'only\n']);
+  });
+
+  test('that is moved back is named if it was written to on the way', async () => {
+    const { files, turn, plan } = setUp(TIGHT);
+    files.sh(`${FILM}; ${AGED}`);
+    const { paths } = await plan(await turn('mv film.mov b; echo more >> b'));
+    expect(paths.map(({ action }) => action)).toEqual(['move', 'gap']);
+  });
+});
+
 describe('a database', () => {
   const WAL = 'pragma journal_mode=wal; create table t(x); insert into t values (1), (2)';
   const rows = files => sqlite(files.path('dev.db'), 'select count(*) from t');
@@ -90,6 +137,50 @@ describe('a database', () => {
     expect(bench.files.state()).toEqual(later);
     await bench.restore(id);
     expect(rows(bench.files)).toBe('3');
+  });
+
+  test('that was not saved is moved back with the log that it has now', async () => {
+    const { files, turn, restore } = setUp({ limits: { bulkBytes: 50_000, bytes: 100_000 } });
+    files.sh(sqliteScript('dev.db', `${WAL}; create table big as select zeroblob(200000)`));
+    files.sh(`${sqliteScript('dev.db', 'insert into t values (3)', { killed: true })}; mkdir data; ${AGED}`);
+    const id = await turn('mv dev.db* data/');
+    files.sh(
+      sqliteScript('data/dev.db', 'pragma wal_checkpoint(truncate); insert into t values (4)', { killed: true }),
+    );
+    await restore(id);
+    expect([files.state('data'), rows(files)]).toEqual([{}, '4']);
+  });
+
+  test.each([
+    ['small', {}],
+    ['bulk', { limits: { bulkBytes: 5000 } }],
+  ])('that is %s and is written while it is read comes back sound, or is named', async (_, options) => {
+    const { files, record, restore } = setUp(options);
+    files.sh(sqliteScript('dev.db', `${WAL}; create table big as select randomblob(2000000) as b`));
+    const write = "d.executescript('update big set b = randomblob(2000000); pragma wal_checkpoint(restart)')";
+    const script = `import sqlite3\nd = sqlite3.connect('dev.db')\nprint()\nwhile True: ${write}`;
+    const writer = spawn('python3', ['-uc', script], { cwd: files.root });
+    onTestFinished(() => writer.kill());
+    await once(writer.stdout, 'data');
+    const id = await record('turn', 'one', { bulk: true });
+    writer.kill('SIGKILL');
+    await once(writer, 'exit');
+    files.sh(sqliteScript('dev.db', 'delete from t'));
+    await record('end', 'one');
+    const isNamed = /^gap/.test((await restore(id))['dev.db']);
+    expect(rows(files)).toBe(isNamed ? '0' : '2');
+  });
+
+  test("that is a server's folder stays whole where the server wrote later, and goes back whole if asked", async () => {
+    const { files, turn, restore } = setUp();
+    files.write({ 'pg/PG_VERSION': '16', 'pg/postgresql.conf': '', 'pg/base/1': 'old', 'pg/pg_wal/1': 'old' });
+    const earlier = files.state();
+    const id = await turn('echo new > pg/base/1');
+    files.write({ 'pg/pg_wal/2': 'later' });
+    const later = files.state();
+    expect([await restore(id), files.state()]).toEqual([{ pg: 'keep: conflict' }, later]);
+    await restore(id, { ticks: { [files.path('pg')]: true } });
+    expect(files.state()).toEqual(earlier);
   });
 
   test('that was not saved keeps its log too', async () => {
@@ -146,6 +237,53 @@ describe('a repository', () => {
     const bench = setUp();
     bench.files.sh(`${seed}; ${AGED}`);
     await expectRoundTrip(bench, work);
+  });
+
+  const LINKED = `${REPOSITORY}; git worktree add -q inner -b side`;
+  const SUBMODULE = `mkdir ../up; (cd ../up; ${REPOSITORY}); ${REPOSITORY}; git -c protocol.file.allow=always submodule -q add ../up inner; git commit -qm two`;
+
+  test.each([
+    ['a linked work tree that was removed', LINKED, 'git worktree remove inner'],
+    ['a linked work tree that was moved', LINKED, 'git worktree move inner moved'],
+    ['a submodule that was removed', SUBMODULE, 'git rm -q inner; rm -rf .git/modules/inner'],
+    ['a submodule that was moved', SUBMODULE, 'git mv inner moved'],
+  ])('gets back %s in working order', async (_, seed, work) => {
+    const bench = setUp();
+    const look = () => bench.files.sh('git worktree list; cd inner; git fsck; git log --oneline; git status --short');
+    bench.files.sh(`${seed}; ${AGED}`);
+    const earlier = look();
+    const id = await bench.turn(work);
+    const later = bench.files.state();
+    await bench.restore(id);
+    await bench.redo();
+    expect(bench.files.state()).toEqual(later);
+    await bench.restore(id);
+    expect(look()).toBe(earlier);
+  });
+
+  test.each([
+    ['was begun anew', '', 'rm -rf .git; git init -q -b main; git add -A; git commit -qm fresh'],
+    ['has a branch x/y for its branch x', 'git branch x', 'git branch -m x x/y'],
+    ['has a branch x for its branch x/y', 'git branch x/y', 'git branch -m x/y x'],
+  ])('that %s is put back with git, and redone', async (_, seed, work) => {
+    const bench = setUp();
+    const look = () => bench.files.sh('git fsck --no-dangling; git log --all --format=%s%d; git status --short');
+    bench.files.sh(`${REPOSITORY}; ${seed}`);
+    const earlier = look();
+    const id = await bench.turn(work);
+    const later = look();
+    await bench.restore(id, { git: true });
+    expect(look()).toBe(earlier);
+    await bench.redo();
+    expect(look()).toBe(later);
+  });
+
+  test('that a script moved in stays whole', async () => {
+    const { files, turn, restore } = setUp();
+    files.sh(`mkdir ../r; cd ../r; ${REPOSITORY}; ${AGED}`);
+    const id = await turn('mv ../r r; echo two > r/b');
+    const later = files.state();
+    expect([(await restore(id))['r/.git'], files.state()]).toEqual(['keep: repository', later]);
   });
 
   test('around the root comes back too, in a later process, with the commits of the turns before', async () => {
@@ -228,6 +366,14 @@ describe('what is left out', () => {
     const { files, turn, restore } = setUp();
     files.sh(`${MODULES}; ${AGED}`);
     expect(await restore(await turn(work))).toEqual({ node_modules: 'reinstall' });
+  });
+
+  test('is one line for a large build folder that is built again', async () => {
+    const { files, turn, restore } = setUp({ limits: { buildFiles: 10 } });
+    const build = hash =>
+      `rm -rf dist; mkdir -p dist/js; for i in $(seq 30); do echo ${hash} | tee dist/$i > dist/js/${hash}$i; done`;
+    files.sh(`echo dist > .gitignore; ${REPOSITORY}; ${build('old')}; ${AGED}`);
+    expect(await restore(await turn(`echo 2 > a; ${build('new')}`))).toEqual({ a: 'restore', dist: 'gap: build' });
   });
 
   test('raises nothing for caches, and none of it keeps a new folder alive', async () => {
