@@ -105,7 +105,9 @@ class Replay {
     this.trails.set(path, edits);
     if (isRestore && !this.keepsUndone && !isGitPath(path)) {
       const earlier = edits.findLastIndex(edit => isSame(path, edit.before, after));
-      const resumed = earlier < 0 ? this.cut.get(`${path}\0${ownSpec(after)}`) : edits.slice(0, earlier);
+      const cut = this.cut.get(`${path}\0${ownSpec(after)}`);
+      const isRedo = cut !== undefined && span.restore?.undoes !== undefined;
+      const resumed = earlier < 0 || isRedo ? cut : edits.slice(0, earlier);
       this.cut.set(`${path}\0${ownSpec(before)}`, [...edits]);
       if (resumed) return void this.trails.set(path, [...resumed]);
     }

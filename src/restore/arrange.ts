@@ -66,8 +66,7 @@ class Arranger {
     if (now.kind === 'folder')
       return want.kind === 'folder' ? this.keepFolder(decision, now, want.mode) : this.removeFolder(decision, now);
     const below = this.below(path);
-    if (want.kind === 'folder' || below.some(inner => changesPath(inner) && inner.want.kind !== 'absent'))
-      return this.makeFolder(decision);
+    if (want.kind === 'folder' || below.some(isWritten)) return this.makeFolder(decision);
     // The folder is gone and stays so, but what the changes did in it is still to be told.
     for (const inner of below.filter(({ taken, gap }) => taken.length > 0 || gap))
       this.result.paths.push(...plannedPathsOf(this.situation, inner, inner.now, false));
@@ -109,12 +108,13 @@ class Arranger {
   private canRemove({ path, want }: Decision, now: FolderEntry, leftovers: Map<BytePath, Entry>): boolean {
     const { trees, unsavable } = this.situation;
     const { rest, entries } = trees.read(now.hash);
+    const below = this.below(path);
     const isKnown = rest === ABSENT_SPEC || (rest === OUTSIDE_SPEC && entries.size > 0);
     // A file cannot take the place of a folder that something is still to be moved out of.
-    const holdsMoved = want.kind !== 'absent' && this.below(path).some(({ movesTo }) => movesTo);
+    const holdsMoved = want.kind !== 'absent' && below.some(({ movesTo }) => movesTo);
     const canGo = ([inner, entry]: [BytePath, Entry]): boolean =>
       this.isDisposable(inner) && !(unsavable.has(inner) && unknownIn(trees, inner, entry));
-    return isKnown && !holdsMoved && [...leftovers].every(canGo);
+    return isKnown && !holdsMoved && !below.some(isWritten) && [...leftovers].every(canGo);
   }
 
   private isDisposable(path: BytePath): boolean {
@@ -154,6 +154,8 @@ class Arranger {
     return children.flatMap(child => [this.decisions.get(child) ?? [], this.below(child)].flat());
   }
 }
+
+const isWritten = (decision: Decision): boolean => changesPath(decision) && decision.want.kind !== 'absent';
 
 /** The decided paths as a tree, with the folders that lead to them. */
 function childrenOf(decisions: Decisions): Map<BytePath, Set<BytePath>> {

@@ -2,12 +2,13 @@ import { isWithin, type BytePath } from '../base/paths.js';
 import { isSame, type Edit } from '../history/trails.js';
 import { isGitPath } from '../scan/scope.js';
 import { isSaved, type Entry, type UnknownEntry } from '../store/entry.js';
-import { changesPath, type Decision, type Situation } from './decision.js';
+import { changesPath, hasOnlyGrown, keep, type Decision, type Situation } from './decision.js';
 import type { Why } from './plan.js';
 import { leftOutFor, weighUnknown } from './unknowns.js';
 
 // The user's dev server writes these whenever it is used.
-const PROGRAMS_FILES = /\.(log|pid|db|sqlite3?)$/;
+const LOG = /\.(log|pid)$/;
+const DATABASE = /\.(db|sqlite3?)$/;
 
 /** Edits in a row, which are taken back as one. */
 interface Run {
@@ -28,7 +29,7 @@ export function decide(situation: Situation, path: BytePath, edits: Edit[]): Dec
 
   const tick = choices.ticks?.[path];
   const isOurs = edits.some(situation.isGoal);
-  if (!isOurs && tick !== true && (!listsOthers || facts.isIncidental(path)))
+  if (!isOurs && tick !== true && (!listsOthers || facts.isIncidental(path) || LOG.test(path)))
     return { ...decision, quiet: true, disposable: leftOutFor(decision) === 'cache' };
   if (tick === false) return isAsItBegan(decision) ? undefined : { ...decision, why: 'unticked' };
 
@@ -37,7 +38,8 @@ export function decide(situation: Situation, path: BytePath, edits: Edit[]): Dec
   if (!isLivingGitFolder(decision)) takeBack(situation, decision, tick === 'markers');
   if (decision.forced && (listsOthers || decision.why === 'conflict')) takeBackOthersToo(situation, decision);
   else decision.why ??= whyOf(decision);
-  decision.routine = decision.why === 'outside' && PROGRAMS_FILES.test(path);
+  if (decision.why === 'conflict' && LOG.test(path) && hasOnlyGrown(decision)) keep(decision, 'outside');
+  decision.routine = decision.why === 'outside' && (LOG.test(path) || DATABASE.test(path));
   decision.quiet = hasNothingToTell(situation, decision);
   weighUnknown(situation, decision);
   return decision;

@@ -1,4 +1,4 @@
-import type { BytePath } from '../base/paths.js';
+import { overlap, type BytePath } from '../base/paths.js';
 import { isSame, type Edit } from '../history/trails.js';
 import type { Entry, UnknownEntry } from '../store/entry.js';
 import type { Hash } from '../store/hash.js';
@@ -25,7 +25,7 @@ export interface Situation {
   now: Hash;
   choices: Choices;
   /** Whether the goal is to take this edit back. */
-  isGoal(edit: Edit): boolean;
+  isGoal: (edit: Edit) => boolean;
   /** The goal is a snapshot as it stands, with no regard to authors. */
   exact: boolean;
   /** What others changed is listed. An undo has no business with it. */
@@ -86,3 +86,11 @@ export const untouched = (path: BytePath, now: Entry): Decision => ({
   want: now,
   quiet: true,
 });
+
+/** As a server's log does while a command runs, with no command having named it. */
+export function hasOnlyGrown({ path, taken }: Decision): boolean {
+  const isNamed = taken.some(({ span }) => overlap(span.named ?? [], [path]));
+  const grows = ({ before, after }: Edit): boolean =>
+    before.kind === 'file' && after.kind === 'file' && after.size > before.size;
+  return !isNamed && taken.every(grows);
+}

@@ -1,4 +1,5 @@
 import type { BytePath } from '../base/paths.js';
+import { SIDECARS } from '../scan/databases.js';
 import { isGitPath } from '../scan/scope.js';
 import { inodeIn, isFolderStamp } from '../scan/stat.js';
 import { isContent } from '../store/entry.js';
@@ -28,7 +29,7 @@ export function settleMoves(
     const found = stamp ? byInode?.get(inodeIn(stamp)) : undefined;
     // An inode is used again as soon as its file is deleted.
     if (!found || found.born > destination.taken[0]!.span.start || found.source === destination) continue;
-    if (origins.of(destination) || !moveBack(found.source, destination)) continue;
+    if (origins.of(destination) || isInUse(situation, found.source) || !moveBack(found.source, destination)) continue;
     // What was written to it on the way is not taken back by moving it.
     if (!isFolderStamp(stamp) && found.stamp !== stamp) destination.gap = gap;
   }
@@ -50,6 +51,12 @@ function inodesOf({ facts }: Situation, decisions: Decision[]): Map<number, Foun
       byInode.set(stat.inode, { source, born: stat.born, stamp: left.kind === 'unknown' ? left.stamp : stat.stamp });
   }
   return byInode;
+}
+
+/** A program finds a database's log by the name that it opened. */
+function isInUse({ facts }: Situation, { path }: Decision): boolean {
+  const hasLog = SIDECARS.some(suffix => facts.statOf(path + suffix));
+  return hasLog && facts.holdersOf(new Set([path])).has(path);
 }
 
 /** False if it cannot be. */

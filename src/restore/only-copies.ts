@@ -5,7 +5,7 @@ import { isContent, isSaved, toSpec, type Entry } from '../store/entry.js';
 import type { Hash } from '../store/hash.js';
 import { topOf } from '../store/trees.js';
 import { keep, type Decision, type Decisions, type Situation } from './decision.js';
-import type { Origin, Origins } from './origins.js';
+import type { Origins } from './origins.js';
 import { noteGap } from './unknowns.js';
 
 const identityOf = (entry: Entry): string => ('hash' in entry ? entry.hash : toSpec(entry));
@@ -27,7 +27,7 @@ export function onlyCopiesLost(situation: Situation, decisions: Decisions, origi
   const isOld = (decision: Decision): boolean => {
     if (origins.turnsEdits(decision).length > 0 && stranded.has(identityOf(decision.now))) return true;
     const origin = origins.of(decision);
-    const home = origin && homeOf(origin, decisions, origins);
+    const home = origin && origins.homeOf(origin);
     return origin !== undefined && !(home && isPutBack(home));
   };
   const atRisk = [...decisions.values()].filter(
@@ -47,7 +47,7 @@ export function keepOnlyCopy(decision: Decision, why: 'arrived' | 'derived' = 'a
 export function bringBackDeletedArrivals(decisions: Decisions, origins: Origins): void {
   for (const decision of decisions.values()) {
     const { path, now, want } = decision;
-    const last = isGitPath(path) ? undefined : lastDeletedArrival(decision, decisions, origins);
+    const last = isGitPath(path) ? undefined : lastDeletedArrival(decision, origins);
     if (!last) continue;
     if (last.kind === 'unknown') noteGap(decision, last.reason);
     else if (now.kind !== 'absent' || want.kind !== 'absent') decision.gap = 'blocked';
@@ -55,27 +55,16 @@ export function bringBackDeletedArrivals(decisions: Decisions, origins: Origins)
   }
 }
 
-function lastDeletedArrival(decision: Decision, decisions: Decisions, origins: Origins): Entry | undefined {
+function lastDeletedArrival(decision: Decision, origins: Origins): Entry | undefined {
   const { path } = decision;
   let [isStray, deleted]: [boolean, Entry?] = [false];
   for (const edit of origins.turnsEdits(decision)) {
     const origin = origins.recordedFor(path, edit);
     if (!origin && holdsContent(edit.after)) continue;
     if (isStray && holdsContent(edit.before) && !origins.departs(path, edit.span)) deleted = edit.before;
-    isStray = origin !== undefined && !homeOf(origin, decisions, origins);
+    isStray = origin !== undefined && !origins.homeOf(origin);
   }
   return deleted;
-}
-
-/** The path that held it before all the changes, however often it was moved since. */
-function homeOf({ from, edit }: Origin, decisions: Decisions, origins: Origins): Decision | undefined {
-  const source = decisions.get(from ?? '');
-  if (!source) return undefined;
-  const isEarlier = ({ span }: Edit): boolean => span.start < edit.span.start;
-  const earlier = origins.turnsEdits(source).filter(isEarlier);
-  const origin = earlier.map(one => origins.recordedFor(source.path, one)).findLast(Boolean);
-  if (origin) return homeOf(origin, decisions, origins);
-  return source;
 }
 
 const holdsContent = (entry: Entry): boolean => isContent(entry) || entry.kind === 'unknown';

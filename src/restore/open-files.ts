@@ -1,7 +1,5 @@
-import { overlap } from '../base/paths.js';
-import type { Edit } from '../history/trails.js';
 import type { Database } from './databases.js';
-import { changesPath, keep, type Decision, type Decisions, type Situation } from './decision.js';
+import { changesPath, hasOnlyGrown, keep, type Decision, type Decisions, type Situation } from './decision.js';
 
 /** A process would go on writing to the file that was replaced, or corrupt the database that it believes it knows. */
 export function keepOpenFiles({ facts, choices }: Situation, decisions: Decisions, databases: Database[]): void {
@@ -31,11 +29,3 @@ export function keepOpenFiles({ facts, choices }: Situation, decisions: Decision
 /** It is to be replaced, or the user may ask for that. */
 const isAtStake = (decision: Decision): boolean =>
   changesPath(decision) || decision.why === 'conflict' || (decision.why === 'outside' && !decision.quiet);
-
-/** As a server's log does while a command runs, with no command having named it. */
-function hasOnlyGrown({ path, taken }: Decision): boolean {
-  const isNamed = taken.some(({ span }) => overlap(span.named ?? [], [path]));
-  const grows = ({ before, after }: Edit): boolean =>
-    before.kind === 'file' && after.kind === 'file' && after.size > before.size;
-  return !isNamed && taken.every(grows);
-}

@@ -20,7 +20,7 @@ export class Origins {
 
   constructor(
     private readonly situation: Situation,
-    decisions: Decisions,
+    private readonly decisions: Decisions,
   ) {
     const taken = [...decisions.values()].flatMap(decision => decision.taken);
     this.windows = [...new Set(taken.map(({ span }) => span))];
@@ -46,8 +46,16 @@ export class Origins {
   /** Where what this edit brought came from, if a snapshot saw it arrive. */
   recordedFor(path: BytePath, edit: Edit): Origin | undefined {
     const arrival = edit.after.kind === 'absent' ? undefined : this.arrivalIn(edit.span, path);
-    if (!arrival || !this.predates(arrival.born, edit.span)) return undefined;
-    return { edit, from: arrival.from && arrival.from + path.slice(arrival.path.length) };
+    if (!arrival) return undefined;
+    const origin = { edit, from: arrival.from && arrival.from + path.slice(arrival.path.length) };
+    // A folder that the changes made may hold what they had moved into it.
+    return this.predates(arrival.born, edit.span) || this.before(origin) ? origin : undefined;
+  }
+
+  /** The path that held it before all the changes, however often it was moved since. */
+  homeOf(origin: Origin): Decision | undefined {
+    const earlier = this.before(origin);
+    return earlier ? this.homeOf(earlier) : this.decisions.get(origin.from ?? '');
   }
 
   /** True if the path was moved to another that snapshots see, during that span. */
@@ -56,6 +64,17 @@ export class Origins {
     for (let above = path; above !== ''; above = parentOf(above))
       if (this.departures.get(span)!.has(above)) return true;
     return false;
+  }
+
+  /** How it had come to the place that it left. */
+  private before({ from = '', edit }: Origin): Origin | undefined {
+    const source = this.decisions.get(from);
+    const earlier = source ? this.turnsEdits(source).filter(({ span }) => span.start < edit.span.start) : [];
+    for (const one of earlier.reverse()) {
+      const origin = this.recordedFor(from, one);
+      if (origin || one.before.kind === 'absent') return origin;
+    }
+    return undefined;
   }
 
   private predates(born: number, span: Span): boolean {

@@ -61,7 +61,13 @@ export type PlannedPath = { path: BytePath; isFolder: boolean } & (
   /** A dependency folder that is out of step with the files. */
   | { action: 'reinstall' }
   /** `expected` marks what a restore never claimed to cover. */
-  | { action: 'gap'; obstacle: Obstacle; expected: boolean }
+  | {
+      action: 'gap';
+      obstacle: Obstacle;
+      expected: boolean;
+      /** Nothing is lost: it should have gone, and stays since a redo could not bring it back. */
+      isNew?: boolean;
+    }
 );
 
 /** What the changes that are taken back did to one repository, in git's words. */

@@ -7,6 +7,8 @@ import type { Entry, Reason } from '../store/entry.js';
 import type { Decision, Situation } from './decision.js';
 import type { Obstacle, PlannedPath } from './plan.js';
 
+type Gap = Extract<PlannedPath, { action: 'gap' }>;
+
 export const isCache = (entry: Entry): boolean => entry.kind === 'unknown' && entry.reason === 'cache';
 
 const isFolderLike = (entry: Entry | undefined): boolean =>
@@ -44,21 +46,35 @@ function verbFor({ merged }: Decision, outcome: Entry): 'remove' | 'merge' | 're
   return merged ? 'merge' : 'restore';
 }
 
-function gapIn({ exact, choices }: Situation, { path, now, want, lost }: Decision, obstacle: Obstacle): PlannedPath {
+function gapIn({ exact, choices }: Situation, decision: Decision, obstacle: Obstacle): PlannedPath {
+  const { path, now, want, lost, edits } = decision;
   const isByDesign = obstacle in POLICIES && POLICIES[obstacle as Reason].change === 'by-design';
   const expected = exact && isByDesign && !choices.only?.includes(path);
-  return { path, isFolder: [now, want, lost].some(isFolderLike), action: 'gap', obstacle, expected };
+  const isNew = now.kind === 'unknown' && edits.length === 1 && edits[0]!.before.kind === 'absent';
+  return {
+    path,
+    isFolder: [now, want, lost].some(isFolderLike),
+    action: 'gap',
+    obstacle,
+    expected,
+    ...(isNew && { isNew }),
+  };
 }
 
 /** One run of a build changes thousands of files, and there is one thing to do about them. */
 export function withOneGapPerBuild(paths: PlannedPath[], roots: BytePath[]): PlannedPath[] {
-  const gaps = new Map<BytePath, PlannedPath>();
-  return paths.filter(planned => {
+  const others: PlannedPath[] = [];
+  const gaps = new Map<BytePath, Gap>();
+  for (const planned of paths) {
     const build = planned.action === 'gap' && planned.obstacle === 'build' && buildFolderOf(planned.path, roots);
-    if (!build) return true;
-    const first = gaps.get(build);
-    if (!first) return gaps.set(build, planned);
-    while (!isWithin(planned.path, first.path)) Object.assign(first, { path: parentOf(first.path), isFolder: true });
-    return false;
-  });
+    if (build) gaps.set(build, joined(gaps.get(build) ?? planned, planned));
+    else others.push(planned);
+  }
+  return [...others, ...gaps.values()];
+}
+
+function joined(a: Gap, b: Gap): Gap {
+  let { path } = a;
+  while (!isWithin(b.path, path)) path = parentOf(path);
+  return { ...a, path, isFolder: a.isFolder || path !== a.path, isNew: a.isNew && b.isNew };
 }

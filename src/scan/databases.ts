@@ -1,9 +1,12 @@
 import type { BytePath } from '../base/paths.js';
 
-const HEADER = Buffer.from('SQLite format 3\0');
+const HEADERS = [
+  { at: 0, mark: Buffer.from('SQLite format 3\0') },
+  { at: 8, mark: Buffer.from('DUCK') },
+];
 
-/** SQLite keeps these beside a database. One of another moment than the database's corrupts it. */
-export const SIDECARS: string[] = ['-wal', '-shm', '-journal'];
+/** SQLite keeps these beside a database, and DuckDB the last. One of another moment than the database's corrupts it. */
+export const SIDECARS: string[] = ['-wal', '-shm', '-journal', '.wal'];
 
 /** The files by which the data folder of PostgreSQL, MySQL, MongoDB, LevelDB or RocksDB is known. */
 export const DATABASE_MARKERS: string[][] = [
@@ -14,7 +17,7 @@ export const DATABASE_MARKERS: string[][] = [
 ];
 
 export const hasDatabaseHeader = (bytes: Buffer): boolean =>
-  bytes[0] === HEADER[0] && HEADER.equals(bytes.subarray(0, HEADER.length));
+  HEADERS.some(({ at, mark }) => bytes[at] === mark[0] && mark.equals(bytes.subarray(at, at + mark.length)));
 
 /** The database that a path would be a sidecar of, by its name. */
 export function databaseOfSidecar(path: BytePath): BytePath | undefined {

@@ -12,6 +12,7 @@ import {
   foldBuilds,
   isActedOn,
   isConflict,
+  isUnremovable,
   whyOf,
 } from './wording.js';
 
@@ -29,7 +30,12 @@ const isLost = (planned: PlannedPath): boolean => planned.action === 'gap' && !p
 
 /** Most alarming first. */
 const GROUPS: Group[] = [
-  { holds: isLost, tone: 'lost', heading: 'These cannot be restored:', isDetailed: true },
+  {
+    holds: planned => isLost(planned) && !isUnremovable(planned),
+    tone: 'lost',
+    heading: 'These cannot be restored:',
+    isDetailed: true,
+  },
   {
     holds: is('keep', 'derived'),
     tone: 'stays',
@@ -74,6 +80,12 @@ const GROUPS: Group[] = [
     tone: 'stays',
     heading: 'A repository that was made here stays:',
     advice: 'Delete it yourself if you do not want it.',
+  },
+  {
+    holds: planned => isLost(planned) && isUnremovable(planned),
+    tone: 'stays',
+    heading: 'New, but not saved, so /redo could not bring them back; these will be kept:',
+    advice: 'Delete them yourself if you do not want them.',
   },
   { holds: is('keep', 'outside'), tone: 'stays', heading: 'Changed outside this conversation; these will be kept:' },
   {
@@ -125,7 +137,7 @@ export function questionOf(
 }
 
 function needsAsking(planned: PlannedPath): boolean {
-  if (isConflict(planned) || ('routine' in planned && planned.routine)) return false;
+  if (isConflict(planned) || isUnremovable(planned) || ('routine' in planned && planned.routine)) return false;
   const why = whyOf(planned);
   return isLost(planned) || planned.action === 'keep' || why === 'unsure' || why === 'arrived';
 }

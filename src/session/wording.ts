@@ -15,7 +15,7 @@ import { count, grouped } from '../terminal/text.js';
 export const WITHOUT_HOOKS = 'no steps, no paths outside the scope, and no barrier for queued prompts or goal turns';
 
 const NAMES_IN_A_LINE = 3;
-const BUILD_FILES_NAMED = 10;
+const BUILD_FILES_NAMED = 3;
 
 const HINDRANCES: Record<Exclude<Obstacle, keyof typeof POLICIES>, { wording: string; advice?: string }> = {
   blocked: { wording: 'something that must stay is in its place', advice: 'Move that away, and restore again.' },
@@ -63,6 +63,7 @@ export function displayPath(path: BytePath, base: BytePath, isFolder = false): s
 }
 
 export function detailOf(planned: PlannedPath, base: BytePath): string | undefined {
+  if (planned.action === 'gap' && planned.isNew) return `new, and stays: ${explainObstacle(planned.obstacle).wording}`;
   if (planned.action === 'gap') return explainObstacle(planned.obstacle).wording;
   if (planned.action === 'move') return `back from ${displayPath(planned.from, base)}`;
   if (planned.action === 'reinstall') return 'dependencies changed: install again';
@@ -79,6 +80,8 @@ export const isConflict = (planned: PlannedPath): planned is PlannedPath & { why
 /** Paths that should have come back, or gone, and will not. */
 export const failedPaths = (paths: PlannedPath[]): PlannedPath[] =>
   paths.filter(planned => planned.action === 'gap' && !planned.expected);
+
+export const isUnremovable = (planned: PlannedPath): boolean => planned.action === 'gap' && planned.isNew === true;
 
 export const isActedOn = ({ action }: PlannedPath): boolean => !['keep', 'gap', 'reinstall'].includes(action);
 
@@ -134,6 +137,7 @@ export function foldBuilds(paths: PlannedPath[], base: BytePath): (PlannedPath &
 /** The sentences that follow the counts. They name the files if they are few, and always some that were removed. */
 export function describeOutcome(all: PlannedPath[], base: BytePath, isUndo = false): string[] {
   const paths = foldBuilds(all, base);
+  const failed = failedPaths(paths);
   const named = (label: string, some: PlannedPath[], most = NAMES_IN_A_LINE, always = false): string[] =>
     some.length > 0 && (always || some.length <= most) ? [`${label}: ${nameSome(some, base, most)}.`] : [];
   return [
@@ -155,7 +159,13 @@ export function describeOutcome(all: PlannedPath[], base: BytePath, isUndo = fal
       NAMES_IN_A_LINE,
       true,
     ),
-    ...named('Cannot be restored', failedPaths(paths), NAMES_IN_A_LINE, true),
+    ...named(
+      'Cannot be restored',
+      failed.filter(planned => !isUnremovable(planned)),
+      NAMES_IN_A_LINE,
+      true,
+    ),
+    ...named('New, but not saved, so left for you to delete', failed.filter(isUnremovable), NAMES_IN_A_LINE, true),
     ...describeReinstall(paths, base),
   ];
 }

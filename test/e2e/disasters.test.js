@@ -233,7 +233,7 @@ test.each(cases.filter(([, { alsoExec }]) => alsoExec))('after exec too, %s', as
   };
   await run('exec', '--skip-git-repo-check', 'go');
   afterTurn();
-  const { id } = jsonLines(await run('snapshots', 'list', '--json')).find(({ kind }) => kind === 'turn');
+  const { id } = jsonLines(await run('snapshots', 'list', '--json')).find(({ kind }) => kind === 'prompt');
   const restored = await run('snapshots', 'restore', id, '--yes', ...(disaster.words?.split(' ').slice(1) ?? []));
   expectRewound();
   if (restored.includes('redo')) await run('snapshots', 'redo', '--yes');

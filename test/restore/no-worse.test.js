@@ -53,6 +53,8 @@ const story = fc.record({
   turns: fc.array(fc.array(step, { minLength: 1, maxLength: 2 }), { minLength: 1, maxLength: 2 }),
   afterwards: userActions,
   restarts: fc.boolean(),
+  // A rewind and its redo after each turn give every file a new inode, and must change nothing else.
+  hesitates: fc.boolean(),
 });
 
 /** Plays actions on a real disk, and keeps track of the lines that must not be lost. */
@@ -135,7 +137,7 @@ const isInGit = name => /^\.git(\/|$)/.test(name);
 const isRelated = (a, b) => `${a}/`.startsWith(`${b}/`) || `${b}/`.startsWith(`${a}/`);
 const differing = (a, b) => Object.keys({ ...a, ...b }).filter(name => a[name] !== b[name]);
 
-async function check({ tracked, seed, turns, afterwards, restarts }) {
+async function check({ tracked, seed, turns, afterwards, restarts, hesitates }) {
   const bench = setUp({ limits: LIMITS });
   const { files } = bench;
   const disk = new Disk(files);
@@ -160,6 +162,8 @@ async function check({ tracked, seed, turns, afterwards, restarts }) {
       await bench.record('pause', `turn-${turn}`);
     }
     await bench.record('end', `turn-${turn}`);
+    if (hesitates && (await bench.engine.apply(await bench.plan(prompts.at(-1)))).safety) await bench.redo();
+    await sleep(TICK_MS);
   }
   await disk.play(afterwards, 'user');
   if (restarts) await bench.restart();

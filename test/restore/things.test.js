@@ -93,6 +93,25 @@ describe('an only copy', () => {
     expect([(await restore(id)).b, files.read('b')]).toEqual(['keep: arrived', 'only\n']);
   });
 
+  test('is not what the turns made themselves, however often it was rewound and redone', async () => {
+    const { files, turn, restore, redo } = setUp();
+    const first = await turn('echo 1 > a');
+    await restore(first);
+    await redo();
+    files.sh(AGED);
+    await restore(await turn('mv a b'));
+    await redo();
+    expect(await restore(first)).toEqual({ b: 'remove' });
+  });
+
+  test('that the user put in a new folder of the turn, which then deleted it, comes back with the folder', async () => {
+    const { files, turn, restore } = setUp();
+    const id = await turn('mkdir new');
+    files.write({ 'new/mine': 'only' });
+    await turn('rm new/mine');
+    expect([await restore(id), files.read('new/mine')]).toEqual([{ 'new/mine': 'restore' }, 'only']);
+  });
+
   test('that one turn moved in and the next deleted comes back', async () => {
     const { files, turn, restore } = setUp();
     files.sh(`echo only > ../a; ${AGED}`);
