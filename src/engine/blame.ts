@@ -60,9 +60,10 @@ async function latestWith(
 ): Promise<{ project: Project; last: Snapshot; entry: Entry }> {
   const found = [];
   let why = 'no snapshot covers it';
-  for (const project of await projectsNear(core, { roots: [parentOf(path), ...place.roots] })) {
+  const projects = await projectsNear(core, { roots: [parentOf(path), ...place.roots] });
+  for (const project of projects) {
     const { store, ledger } = project;
-    const latest = await store.read(() => {
+    const reading = store.read(() => {
       for (const last of [...ledger.snapshots.values()].reverse()) {
         if (last.deleted) continue;
         const entry = store.trees.lookup(ledger.treeAfter(last), path);
@@ -73,6 +74,7 @@ async function latestWith(
       }
       return undefined;
     });
+    const latest = await (project === projects[0] ? reading : core.projects.unlessBroken(project, reading));
     if (latest) found.push(latest);
   }
   if (found.length === 0) throw new CodexrError('not-found', `${toNative(path)} has no history: ${why}`);

@@ -27,6 +27,7 @@ export interface Project {
 /** Finds and opens projects' stores. Nothing here looks at a project that has no bearing on the question. */
 export class Projects {
   private readonly opened = new Map<string, Project>();
+  private readonly named = new Set<string>();
   private lastPlace: { key: string; project: Project } | undefined;
 
   constructor(
@@ -58,7 +59,8 @@ export class Projects {
     } catch (cause) {
       const { code, message } = toCodexrError(cause);
       if (code !== 'store-damaged' && code !== 'busy' && code !== 'io') throw cause;
-      this.passedOver?.(`Passed over the snapshots of ${key}: ${message}.`);
+      if (!this.named.has(key)) this.passedOver?.(`Passed over the snapshots of ${key}: ${message}.`);
+      this.named.add(key);
       return undefined;
     }
   }

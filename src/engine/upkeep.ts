@@ -40,30 +40,36 @@ export async function families(core: Core, place?: Place): Promise<{ project: st
   return found;
 }
 
-/** Housekeeping. It gives way to any call and to any other process, and goes on from there next time. */
-export async function tidy(core: Core, key: string, gone: Gone = {}): Promise<void> {
-  const project = core.projects.open(key);
-  const { store, ledger } = project;
+/** Housekeeping. It gives way to any call and to any other process, says so, and goes on from there next time. */
+export async function tidy(core: Core, key: string, gone: Gone = {}): Promise<{ gaveWay: boolean }> {
+  const run = (): Promise<void> => tidyProject(core, core.projects.open(key), gone);
   try {
     await removeUnused(core, key);
-    if (!store.exists()) return;
-    await store.write(() => store.commitAll(forgetting(project, gone)));
-    const { owesPurge, looseBytes, objects, log } = store;
-    if (log.damagedAt.length > 0 || !(owesPurge || looseBytes > LOOSE_BYTES || objects.losses > 0)) return;
-    const { scanner } = core.workspace.current?.project === project ? core.workspace.current : {};
-    // Until the cache names it, what a launch saved looks like garbage.
-    if (scanner) await store.write(() => scanner.saveCache(true));
-    const pace = core.pace(() => core.hasCallsWaiting || isLocked(store.layout.wantedLock, 'exclusive'));
-    const collect = (): Promise<number> =>
-      collectGarbage(store, {
-        drop: new Set([...spentRecords(ledger, new Set()), ...spentHolds(project, owesPurge ? core : undefined)]),
-        thorough: store.owesPurge,
-        pace,
-      });
-    await store.own(() => collect().then(() => removeDeadWriters(project)), giveWay);
+    await (gone.deleted?.length ? withReserve(core.layout, run) : run());
+    return { gaveWay: false };
   } catch (error) {
     quietly(error);
+    return { gaveWay: hasErrno(error, 'cancelled') };
   }
+}
+
+async function tidyProject(core: Core, project: Project, gone: Gone): Promise<void> {
+  const { store, ledger } = project;
+  if (!store.exists()) return;
+  await store.write(() => store.commitAll(forgetting(project, gone)));
+  const { owesPurge, looseBytes, objects, log } = store;
+  if (log.damagedAt.length > 0 || !(owesPurge || looseBytes > LOOSE_BYTES || objects.losses > 0)) return;
+  const { scanner } = core.workspace.current?.project === project ? core.workspace.current : {};
+  // Until the cache names it, what a launch saved looks like garbage.
+  if (scanner) await store.write(() => scanner.saveCache(true));
+  const pace = core.pace(() => core.hasCallsWaiting || isLocked(store.layout.wantedLock, 'exclusive'));
+  const collect = (): Promise<number> =>
+    collectGarbage(store, {
+      drop: new Set([...spentRecords(ledger, new Set()), ...spentHolds(project, owesPurge ? core : undefined)]),
+      thorough: store.owesPurge,
+      pace,
+    });
+  await store.own(() => collect().then(() => removeDeadWriters(project)), giveWay);
 }
 
 /** Frees all that it can in one project. `before` also drops the turns and restores from before that time. */

@@ -1,4 +1,4 @@
-import { hasErrno } from '../base/errors.js';
+import { tolerate } from '../base/errors.js';
 import { projectLayoutOf } from '../base/layout.js';
 import { isMilestone } from '../history/ledger.js';
 import { families } from '../history/lineage.js';
@@ -36,7 +36,7 @@ export async function usage(core: Core, place: Place): Promise<Usage> {
     });
   const projects = allProjects(core.layout).map(project => ({
     project,
-    bytes: bytesOnDisk(projectLayoutOf(core.layout, project)),
+    bytes: tolerate(['EACCES', 'EIO'], () => bytesOnDisk(projectLayoutOf(core.layout, project))) ?? 0,
     current: current.some(({ key }) => key === project),
   }));
   const bySize = (a: { bytes: number }, b: { bytes: number }): number => b.bytes - a.bytes;
@@ -46,11 +46,9 @@ export async function usage(core: Core, place: Place): Promise<Usage> {
 /** Opens every project's log. One that cannot be read counts for none: `verify` reports it. */
 export async function countAllSnapshots(core: Core): Promise<number> {
   let total = 0;
-  for (const { store, ledger } of core.projects.all())
-    try {
-      total += await store.read(() => [...ledger.snapshots.values()].filter(isMilestone).length);
-    } catch (error) {
-      if (!hasErrno(error, 'store-damaged', 'EACCES', 'EIO')) throw error;
-    }
+  for (const project of core.projects.all()) {
+    const counting = project.store.read(() => [...project.ledger.snapshots.values()].filter(isMilestone).length);
+    total += (await core.projects.unlessBroken(project, counting)) ?? 0;
+  }
   return total;
 }

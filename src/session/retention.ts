@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import fs from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { MISSING, tolerate, UNWRITABLE } from '../base/errors.js';
 import { layoutOf } from '../base/layout.js';
 import { forksOf, listRollouts, type RolloutFile } from '../codex/rollout-files.js';
@@ -7,6 +8,8 @@ import type { Family, Place } from '../engine/api.js';
 import type { Engine } from '../engine/engine.js';
 
 const DAY_MS = 24 * 60 * 60 * 1000;
+// What the user deleted should go now, and what is in the way is mostly over in a moment.
+const [TRIES_AFTER_DELETE, PAUSE_MS] = [20, 150];
 
 export interface Keeper {
   engine: Engine;
@@ -38,7 +41,9 @@ export async function tidyUp({ engine, home }: Keeper, place?: Place, deleted?: 
   for (const { project, families } of await engine.families(place)) {
     const missing = missingFamilies(home, families);
     const known = missing.filter(({ threads }) => threads.includes(deleted!));
-    await engine.tidy(project, { missing: missing.map(({ id }) => id), deleted: known.map(({ id }) => id) });
+    const gone = { missing: missing.map(({ id }) => id), deleted: known.map(({ id }) => id) };
+    let tries = known.length > 0 ? TRIES_AFTER_DELETE : 1;
+    while ((await engine.tidy(project, gone)).gaveWay && --tries > 0) await sleep(PAUSE_MS);
   }
   if (place) tidyOthersDaily(home);
 }

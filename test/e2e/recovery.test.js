@@ -129,7 +129,7 @@ test('/delete frees them', async () => {
   const { world, tui } = await rewound();
   await slashDelete(tui);
   await tui.until(() => world.rollouts().length === 0);
-  await expect.poll(() => listed(world), { timeout: 30_000 }).toEqual([]);
+  await expect.poll(() => packBytes(world), { timeout: 30_000 }).toBe(0);
   await expectFreed(world);
 });
 

@@ -12,6 +12,8 @@ import { filesIn, stateOf } from '../support/files.js';
 
 const SEED = Number(process.env.SEED ?? 9);
 const PLACES = Number(process.env.PLACES ?? 10);
+// Each command is a process, which costs as much as all the rest.
+const SHELL_EVERY = 8;
 const noise = (seed, outputLength) => createHash('shake256', { outputLength }).update(seed).digest();
 const below = folder =>
   fs
@@ -97,6 +99,24 @@ async function readEverything({ bench, ids }) {
   await engine.close();
 }
 
+async function readInShell({ bench, ids: [manual, prompt] }) {
+  const commands = [
+    ['list'],
+    ['status'],
+    ['show', prompt],
+    ['diff', manual],
+    ['blame', 'a'],
+    ['restore', manual, '-n'],
+  ];
+  for (const args of commands) {
+    const { code, stderr } = await bench.cli(...args);
+    expect([code, stderr], args[0]).toEqual([
+      expect.toBeOneOf([0, 1, 3]),
+      expect.not.stringMatching(/fault in codexr|\n +at /),
+    ]);
+  }
+}
+
 async function expectRepaired({ bench, states, ids }) {
   bench.engine = bench.open();
   const repairs = await bench.engine.repair();
@@ -142,6 +162,7 @@ test.each(Object.keys(KINDS))('damage to a %s changes no file, and is repaired',
       harm(path, fs.statSync(path).size);
       // A flipped digit reads as a newer format, which is never touched.
       if (kind === 'format' && /^codexr-store [3-9]\n$/.test(filesIn('/').read(path))) continue;
+      if (index % SHELL_EVERY === 4) await readInShell(made);
       await readEverything(made);
       expect(stateOf(join(bench.files.root, '..'))).toEqual(before);
       const repairs = await expectRepaired(made);
@@ -296,6 +317,7 @@ describe.each([
     await cli('status');
     const [{ id }] = await cli('capture');
     outer.files.write({ 'inner/b': '2' });
+    await cli('blame', 'b');
     expect((await cli('list', '--all')).map(one => one.id)).toContain(id);
     for (const args of [
       ['restore', id.slice(0, 6), '--yes'],

@@ -204,6 +204,24 @@ describe.runIf(process.platform === 'linux')('a power cut in a restore of many f
   });
 });
 
+describe('every Nth write of a gc that has room for one block at a time', () => {
+  const { statfsSync } = fs;
+  async function cramped() {
+    vi.restoreAllMocks();
+    const call = await OPERATIONS.gc();
+    vi.spyOn(fs, 'statfsSync').mockImplementation(path => ({ ...statfsSync(path), bavail: 0 }));
+    return { ...call, check: () => (vi.restoreAllMocks(), call.check()) };
+  }
+
+  test.each(Object.keys(FAULTS).filter(fault => fault !== 'is killed'))('%s', async fault => {
+    onTestFinished(() => vi.restoreAllMocks());
+    const [{ bench, args }, writes] = [await cramped(), []];
+    await bench.engine.collect(...args).finally(interceptWrites(name => writes.push(name)));
+    expect(writes).toContain('truncate');
+    for (let nth = 1; await survives(cramped, fault, nth);) nth++;
+  });
+});
+
 test('recovery leaves alone what the user changed after the kill', async () => {
   const { bench, id, first } = await scene();
   let renames = 0;

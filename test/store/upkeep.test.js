@@ -54,8 +54,11 @@ describe('a conversation whose rollout is missing', () => {
     expect([await onDay(20), await onDay(33), await onDay(35)]).toEqual([1, 1, 0]);
   });
 
-  test('is freed at once if the user has just deleted it', async () => {
+  test('is freed at once if the user has just deleted it, even if the project is briefly in use', async () => {
     const { bench } = await recorded();
+    const release = takeLock(join(bench.store, 'store.lock'), 'shared');
+    const { tidy: real } = bench.engine;
+    vi.spyOn(bench.engine, 'tidy').mockImplementationOnce((...args) => real(...args).finally(release));
     await tidy(bench, THREAD);
     expect([await count(bench), bytesIn(join(bench.store, 'packs'))]).toEqual([0, 0]);
   });
