@@ -17,7 +17,7 @@ export type { Entry, Reason } from '../store/entry.js';
 export type { Actor, Branch, Coverage, Restore } from '../store/records.js';
 export { canonical } from '../scan/expand.js';
 export { isContent } from '../store/entry.js';
-export { buildFolderOf } from '../scan/scope.js';
+export { generatedFolderOf } from '../scan/scope.js';
 export { POLICIES } from '../scan/reasons.js';
 
 export interface EngineOptions {

@@ -2,6 +2,7 @@ import { holdersOf, nameHolder } from '../base/holders.js';
 import type { Facts } from '../restore/decision.js';
 import { hasDatabaseHeader } from '../scan/databases.js';
 import type { Scanner } from '../scan/scanner.js';
+import { CACHE_FOLDERS, generatedFolderOf } from '../scan/scope.js';
 import { latestBirth } from '../scan/clocks.js';
 import { stampOf, statOf } from '../scan/stat.js';
 import { readContent } from '../store/content.js';
@@ -20,6 +21,8 @@ export function factsOf(objects: Objects, scanner: Scanner, open: PlanRequest['o
   return {
     bars: (path, isFolder) => scanner.classifier.barsPath(path, isFolder),
     isIncidental: path => scanner.isIncidental(path),
+    isInCache: path =>
+      generatedFolderOf(path, scanner.scope.roots, [CACHE_FOLDERS]) !== undefined && scanner.isIncidental(path),
     isDatabase: (...entries) => entries.some(mayBeDatabase),
     statOf(path) {
       const stat = statOf(path);

@@ -2,7 +2,7 @@ import { isWithin, type BytePath } from '../base/paths.js';
 import { isSame, type Edit } from '../history/trails.js';
 import { isGitPath } from '../scan/scope.js';
 import { isSaved, type Entry, type UnknownEntry } from '../store/entry.js';
-import { changesPath, hasOnlyGrown, keep, type Decision, type Situation } from './decision.js';
+import { changesPath, hasOnlyGrown, keep, untouched, type Decision, type Situation } from './decision.js';
 import type { Why } from './plan.js';
 import { leftOutFor, weighUnknown } from './unknowns.js';
 
@@ -30,7 +30,7 @@ export function decide(situation: Situation, path: BytePath, edits: Edit[]): Dec
   const tick = choices.ticks?.[path];
   const isOurs = edits.some(situation.isGoal);
   if (!isOurs && tick !== true && (!listsOthers || facts.isIncidental(path) || LOG.test(path)))
-    return { ...decision, quiet: true, disposable: leftOutFor(decision) === 'cache' };
+    return { ...decision, quiet: true, disposable: leftOutFor(decision) === 'cache' || facts.isInCache(path) };
   if (tick === false) return isAsItBegan(decision) ? undefined : { ...decision, why: 'unticked' };
 
   decision.forced = tick === true || choices.all === true;
@@ -38,7 +38,9 @@ export function decide(situation: Situation, path: BytePath, edits: Edit[]): Dec
   if (!isLivingGitFolder(decision)) takeBack(situation, decision, tick === 'markers');
   if (decision.forced && (listsOthers || decision.why === 'conflict')) takeBackOthersToo(situation, decision);
   else decision.why ??= whyOf(decision);
-  if (decision.why === 'conflict' && LOG.test(path) && hasOnlyGrown(decision)) keep(decision, 'outside');
+  const isShared = decision.why === 'conflict' || (decision.merged === true && tick === undefined);
+  if (isShared && facts.isInCache(path)) return { ...untouched(path, now), edits, disposable: true };
+  if (isShared && LOG.test(path) && hasOnlyGrown(decision)) keep(decision, 'outside');
   decision.routine = decision.why === 'outside' && (LOG.test(path) || DATABASE.test(path));
   decision.quiet = hasNothingToTell(situation, decision);
   weighUnknown(situation, decision);

@@ -12,6 +12,8 @@ export interface Facts {
   bars(path: BytePath, isFolder: boolean): boolean;
   /** The user's tools change it all the time, so their changes are neither listed nor taken back. */
   isIncidental(path: BytePath): boolean;
+  /** It lies in a cache, and was saved only because a tool named a folder around that. */
+  isInCache(path: BytePath): boolean;
   statOf(path: BytePath): { inode: number; born: number; stamp: string | undefined } | undefined;
   isDatabase(...entries: Entry[]): boolean;
   /** For each of these files that is open, a process that has it so. */

@@ -43,34 +43,35 @@ export function keepOnlyCopy(decision: Decision, why: 'arrived' | 'derived' = 'a
   decision.onlyCopy = true;
 }
 
-/** What came from an unknown place and was then deleted comes back to where it last was, or is named. */
-export function bringBackDeletedArrivals(decisions: Decisions, origins: Origins): void {
+/** What came from an unknown place and was then deleted or written over comes back to where it last was, or is named. */
+export function bringBackArrivals(decisions: Decisions, origins: Origins): void {
   for (const decision of decisions.values()) {
-    const { path, now, want } = decision;
-    const last = isGitPath(path) ? undefined : lastDeletedArrival(decision, origins);
-    if (!last) continue;
-    if (last.kind === 'unknown') noteGap(decision, last.reason);
-    else if (now.kind !== 'absent' || want.kind !== 'absent') decision.gap = 'blocked';
-    else Object.assign(decision, { want: last, why: 'arrived', quiet: false });
+    const { path, want, why } = decision;
+    const arrival = isGitPath(path) ? undefined : lastDestroyedArrival(decision, origins);
+    if (!arrival) continue;
+    if (arrival.kind === 'unknown') noteGap(decision, arrival.reason);
+    else if (want.kind === 'absent') Object.assign(decision, { want: arrival, why: 'arrived', quiet: false });
+    else if (why !== 'conflict') decision.gap = 'blocked';
   }
 }
 
-function lastDeletedArrival(decision: Decision, origins: Origins): Entry | undefined {
+function lastDestroyedArrival(decision: Decision, origins: Origins): Entry | undefined {
   const { path } = decision;
-  let [isStray, deleted]: [boolean, Entry?] = [false];
+  let isStray = false;
+  let destroyed: Entry | undefined;
   for (const edit of origins.turnsEdits(decision)) {
-    const origin = origins.recordedFor(path, edit);
-    if (!origin && holdsContent(edit.after)) continue;
-    if (isStray && holdsContent(edit.before) && !origins.departs(path, edit.span)) deleted = edit.before;
+    const { before, after, span } = edit;
+    if (isStray && holdsContent(before) && !origins.departs(path, span)) destroyed = before;
+    const origin = holdsContent(after) ? origins.recordedFor(path, edit) : undefined;
     isStray = origin !== undefined && !origins.homeOf(origin);
   }
-  return deleted;
+  return destroyed;
 }
 
 const holdsContent = (entry: Entry): boolean => isContent(entry) || entry.kind === 'unknown';
 
-function isLeaving({ path, now, merged, movesTo }: Decision, outcome: Entry): boolean {
-  if (merged || movesTo) return false;
+function isLeaving({ path, now, why, merged, movesTo }: Decision, outcome: Entry): boolean {
+  if (merged || movesTo || why === 'arrived') return false;
   if (isGitPath(path)) return now.kind !== 'absent' && outcome.kind === 'absent';
   return holdsContent(now) && identityOf(outcome) !== identityOf(now);
 }

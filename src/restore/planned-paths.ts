@@ -1,7 +1,7 @@
 import { isWithin, parentOf, type BytePath } from '../base/paths.js';
 import { isSame } from '../history/trails.js';
 import { POLICIES } from '../scan/reasons.js';
-import { buildFolderOf } from '../scan/scope.js';
+import { generatedFolderOf } from '../scan/scope.js';
 import { isFolderStamp } from '../scan/stat.js';
 import type { Entry, Reason } from '../store/entry.js';
 import type { Decision, Situation } from './decision.js';
@@ -21,11 +21,11 @@ export function plannedPathsOf(
   outcome: Entry,
   listsContents: boolean,
 ): PlannedPath[] {
-  const { path, now, gap, reinstall } = decision;
+  const { path, now, why, gap, reinstall } = decision;
   const stays = isSame(path, now, outcome);
   // A folder that comes or goes is named only if nothing in it is.
   const isImplied = listsContents && (stays || now.kind === 'absent' || outcome.kind === 'absent');
-  const planned = isImplied || (gap && stays) ? [] : actionOn(decision, outcome, stays);
+  const planned = (isImplied && why !== 'conflict') || (gap && stays) ? [] : actionOn(decision, outcome, stays);
   if (gap) planned.push(gapIn(situation, decision, gap));
   const isRemoved = !stays && outcome.kind === 'absent';
   if (reinstall && !isRemoved) planned.push({ path, isFolder: true, action: 'reinstall' });
@@ -66,7 +66,7 @@ export function withOneGapPerBuild(paths: PlannedPath[], roots: BytePath[]): Pla
   const others: PlannedPath[] = [];
   const gaps = new Map<BytePath, Gap>();
   for (const planned of paths) {
-    const build = planned.action === 'gap' && planned.obstacle === 'build' && buildFolderOf(planned.path, roots);
+    const build = planned.action === 'gap' && planned.obstacle === 'build' && generatedFolderOf(planned.path, roots);
     if (build) gaps.set(build, joined(gaps.get(build) ?? planned, planned));
     else others.push(planned);
   }

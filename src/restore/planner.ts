@@ -7,7 +7,7 @@ import { decide } from './decide.js';
 import type { Decision, Decisions, Situation } from './decision.js';
 import { keepDerivedFiles } from './derived.js';
 import { settleMoves } from './moves.js';
-import { bringBackDeletedArrivals, keepOnlyCopy, onlyCopiesLost } from './only-copies.js';
+import { bringBackArrivals, keepOnlyCopy, onlyCopiesLost } from './only-copies.js';
 import { keepOpenFiles } from './open-files.js';
 import { Origins } from './origins.js';
 import type { Plan } from './plan.js';
@@ -37,7 +37,7 @@ export function planRestore(
     const origins = new Origins(situation, decisions);
     for (const path of onlyCopies) keepOnlyCopy(decisions.get(path)!);
     settleMoves(situation, decisions, origins, blocked);
-    bringBackDeletedArrivals(decisions, origins);
+    bringBackArrivals(decisions, origins);
     keepDerivedFiles(situation, decisions);
     const units = settleDatabases(situation, decisions);
     keepOpenFiles(situation, decisions, units);

@@ -15,7 +15,7 @@ import { Pass, type Doubt } from './pass.js';
 import type { Pin } from './pins.js';
 import { POLICIES } from './reasons.js';
 import { Saver } from './saver.js';
-import type { Scope } from './scope.js';
+import { CACHE_FOLDERS, DEPENDENCY_FOLDERS, generatedFolderOf, type Scope } from './scope.js';
 import { statOf } from './stat.js';
 import { coverageOf } from './tally.js';
 
@@ -94,7 +94,8 @@ export class Scanner {
     let folder: Folder | undefined;
     for (let above = path; !folder;) folder = this.model!.folderAt((above = parentOf(above)));
     const isHidden = path.includes('/.', root.length);
-    return (isHidden || folder.rules.build !== undefined) && !this.classifier.inGit(path, folder.rules);
+    const isGenerated = folder.rules.build ?? generatedFolderOf(path, [root], [DEPENDENCY_FOLDERS, CACHE_FOLDERS]);
+    return (isHidden || isGenerated !== undefined) && !this.classifier.inGit(path, folder.rules);
   }
 
   async scan(sweep: boolean): Promise<Scanned> {

@@ -69,11 +69,17 @@ export const isGitName = (name: string): boolean => name.length === 4 && name.to
 export const isGitPath = (path: BytePath): boolean => path.slice(-5).toLowerCase() === '/.git';
 export const isInGitFolder = (path: BytePath): boolean => /\/\.git(\/|$)/i.test(path);
 
-/** The outermost folder around a path that has a build folder's name, and is not a root or above one. */
-export function buildFolderOf(path: BytePath, roots: BytePath[]): BytePath | undefined {
+/** The outermost folder around a path whose name says that tools fill it. Roots, and what is above them, do not count. */
+export function generatedFolderOf(
+  path: BytePath,
+  roots: BytePath[],
+  kinds: Set<string>[] = [BUILD_FOLDERS, DEPENDENCY_FOLDERS, CACHE_FOLDERS],
+): BytePath | undefined {
   const names = path.split('/');
   const upTo = (index: number): BytePath => names.slice(0, index + 1).join('/');
-  const at = names.findIndex((name, i) => BUILD_FOLDERS.has(name) && !roots.some(root => isWithin(root, upTo(i))));
+  const at = names.findIndex(
+    (name, index) => kinds.some(kind => kind.has(name)) && !roots.some(root => isWithin(root, upTo(index))),
+  );
   return at < 0 ? undefined : upTo(at);
 }
 

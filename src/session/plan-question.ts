@@ -9,7 +9,7 @@ import {
   detailOf,
   displayPath,
   explainObstacle,
-  foldBuilds,
+  foldGenerated,
   isActedOn,
   isConflict,
   isUnremovable,
@@ -62,7 +62,7 @@ const GROUPS: Group[] = [
   {
     holds: is('restore', 'arrived'),
     tone: 'returns',
-    heading: 'Moved here from elsewhere, then deleted; these will come back here:',
+    heading: 'Moved here, then changed or deleted; these will be as they came:',
     advice: 'Move them back yourself.',
   },
   {
@@ -143,7 +143,7 @@ function needsAsking(planned: PlannedPath): boolean {
 }
 
 function sectionsOf(paths: PlannedPath[], base: BytePath): Section[] {
-  const listed = foldBuilds(paths, base);
+  const listed = foldGenerated(paths, base);
   const groups = listed.map(planned => GROUPS.find(group => group.holds(planned)));
   return GROUPS.flatMap(group => {
     const members = listed.filter((_, index) => groups[index] === group);

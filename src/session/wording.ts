@@ -1,7 +1,7 @@
 import { relative } from 'node:path';
 import { toNative, type BytePath } from '../base/paths.js';
 import {
-  buildFolderOf,
+  generatedFolderOf,
   POLICIES,
   type Coverage,
   type Obstacle,
@@ -15,7 +15,7 @@ import { count, grouped } from '../terminal/text.js';
 export const WITHOUT_HOOKS = 'no steps, no paths outside the scope, and no barrier for queued prompts or goal turns';
 
 const NAMES_IN_A_LINE = 3;
-const BUILD_FILES_NAMED = 3;
+const GENERATED_FILES_NAMED = 3;
 
 const HINDRANCES: Record<Exclude<Obstacle, keyof typeof POLICIES>, { wording: string; advice?: string }> = {
   blocked: { wording: 'something that must stay is in its place', advice: 'Move that away, and restore again.' },
@@ -116,27 +116,27 @@ export function nameSome(
 }
 
 /** A build's many products would crowd out the files that matter, so their folder stands for them, at the end. */
-export function foldBuilds(paths: PlannedPath[], base: BytePath): (PlannedPath & { files?: number })[] {
+export function foldGenerated(paths: PlannedPath[], base: BytePath): (PlannedPath & { files?: number })[] {
   const groups = new Map<string, PlannedPath[]>();
-  const keyOf = (planned: PlannedPath): string => [buildFolderOf(planned.path, [base]), planned.action].join('\0');
+  const keyOf = (planned: PlannedPath): string => [generatedFolderOf(planned.path, [base]), planned.action].join('\0');
   const isFoldable = (planned: PlannedPath): boolean =>
-    isActedOn(planned) && !detailOf(planned, base) && buildFolderOf(planned.path, [base]) !== undefined;
+    isActedOn(planned) && !detailOf(planned, base) && generatedFolderOf(planned.path, [base]) !== undefined;
   for (const planned of paths.filter(isFoldable)) {
     if (!groups.has(keyOf(planned))) groups.set(keyOf(planned), []);
     groups.get(keyOf(planned))!.push(planned);
   }
-  const large = [...groups.values()].filter(group => group.length > BUILD_FILES_NAMED);
+  const large = [...groups.values()].filter(group => group.length > GENERATED_FILES_NAMED);
   const folded = new Set(large.flat());
   const folders = large.map(group => {
     const first = group[0]!;
-    return { ...first, path: buildFolderOf(first.path, [base])!, isFolder: true, files: group.length };
+    return { ...first, path: generatedFolderOf(first.path, [base])!, isFolder: true, files: group.length };
   });
   return [...paths.filter(planned => !folded.has(planned)), ...folders];
 }
 
 /** The sentences that follow the counts. They name the files if they are few, and always some that were removed. */
 export function describeOutcome(all: PlannedPath[], base: BytePath, isUndo = false): string[] {
-  const paths = foldBuilds(all, base);
+  const paths = foldGenerated(all, base);
   const failed = failedPaths(paths);
   const named = (label: string, some: PlannedPath[], most = NAMES_IN_A_LINE, always = false): string[] =>
     some.length > 0 && (always || some.length <= most) ? [`${label}: ${nameSome(some, base, most)}.`] : [];

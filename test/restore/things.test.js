@@ -45,12 +45,13 @@ describe('a move', () => {
     expect(files.read(path)).toBe('only\n');
   });
 
-  test('over a saved file asks, and one that a later turn rewrote is still kept', async () => {
+  test('over a saved file asks, and one that a later turn rewrote stays as it came', async () => {
     const { files, turn, restore } = setUp();
     files.sh(`echo old > a; mkdir ../in; echo only > ../in/a; echo only too > ../in/b; ${AGED}`);
     const id = await turn('mv ../in/a ../in/b .');
     await turn("sed -i 's/too/still/' b");
-    expect(await restore(id)).toEqual({ a: 'keep: conflict', b: 'keep: arrived' });
+    expect(await restore(id)).toEqual({ a: 'keep: conflict', b: 'restore: arrived' });
+    expect(files.read('b')).toBe('only too\n');
   });
 
   test('that a tool named goes back, and what was copied or unpacked is new whatever its mtime', async () => {
@@ -126,6 +127,14 @@ describe('an only copy', () => {
     const { paths } = await plan(await turn('mv film.mov b; echo more >> b'));
     expect(paths.map(({ action }) => action)).toEqual(['move', 'gap']);
   });
+});
+
+test('a deleted file whose name the user has given to a folder is named', async () => {
+  const { files, turn, restore } = setUp();
+  files.write({ a: 'only' });
+  const id = await turn('rm a');
+  files.write({ 'a/mine': '1' });
+  expect(await restore(id)).toEqual({ a: 'keep: conflict', 'a/mine': 'keep: outside' });
 });
 
 describe('a database', () => {
@@ -393,6 +402,14 @@ describe('what is left out', () => {
       `rm -rf dist; mkdir -p dist/js; for i in $(seq 30); do echo ${hash} | tee dist/$i > dist/js/${hash}$i; done`;
     files.sh(`echo dist > .gitignore; ${REPOSITORY}; ${build('old')}; ${AGED}`);
     expect(await restore(await turn(`echo 2 > a; ${build('new')}`))).toEqual({ a: 'restore', dist: 'gap: build' });
+  });
+
+  test('raises nothing later for having been saved with a folder that a command named', async () => {
+    const { files, turn, restore } = setUp();
+    files.sh(`${MODULES}; mkdir __pycache__; echo 1 | tee __pycache__/a __pycache__/b`);
+    const id = await turn('echo 2 | tee a.py __pycache__/a', { named: ['__pycache__', 'node_modules'] });
+    files.sh('echo 3 | tee __pycache__/a __pycache__/b node_modules/other/i.js');
+    expect(await restore(id)).toEqual({ 'a.py': 'remove' });
   });
 
   test('raises nothing for caches, and none of it keeps a new folder alive', async () => {
