@@ -1,5 +1,6 @@
 // A store in test/fixtures was written by the first release of its format, and is never made again. Its folders lie
 // in /example, which is not ours to write to, so a test that restores anything first moves them to a scratch folder.
+// In its rollouts, Codex's own instructions are dotted out at equal length, since forks refer to byte offsets.
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
