@@ -31,7 +31,7 @@ export function onlyCopiesLost(situation: Situation, decisions: Decisions, origi
     return origin !== undefined && !(home && isPutBack(home));
   };
   const atRisk = [...decisions.values()].filter(
-    one => choices.ticks?.[one.path] !== true && isLeaving(one, outcomeOf(one.path)) && isOld(one),
+    one => !choices.ticks?.[one.path] && isLeaving(one, outcomeOf(one.path)) && isOld(one),
   );
   const copies = atRisk.length > 0 ? contentsOf(situation, after) : undefined;
   return atRisk.filter(({ now }) => !copies!.has(identityOf(now))).map(({ path }) => path);
@@ -51,7 +51,7 @@ export function bringBackArrivals(decisions: Decisions, origins: Origins): void 
     if (!arrival) continue;
     if (arrival.kind === 'unknown') noteGap(decision, arrival.reason);
     else if (want.kind === 'absent') Object.assign(decision, { want: arrival, why: 'arrived', quiet: false });
-    else if (why !== 'conflict') decision.gap = 'blocked';
+    else if (why !== 'conflict') decision.gap = 'displaced';
   }
 }
 
@@ -70,8 +70,8 @@ function lastDestroyedArrival(decision: Decision, origins: Origins): Entry | und
 
 const holdsContent = (entry: Entry): boolean => isContent(entry) || entry.kind === 'unknown';
 
-function isLeaving({ path, now, why, merged, movesTo }: Decision, outcome: Entry): boolean {
-  if (merged || movesTo || why === 'arrived') return false;
+function isLeaving({ path, now, why, movesTo }: Decision, outcome: Entry): boolean {
+  if (movesTo || why === 'arrived') return false;
   if (isGitPath(path)) return now.kind !== 'absent' && outcome.kind === 'absent';
   return holdsContent(now) && identityOf(outcome) !== identityOf(now);
 }

@@ -16,7 +16,7 @@ export interface Origin {
 export class Origins {
   private readonly windows: Span[];
   private readonly recorded = new Map<Span, Map<BytePath, Arrival>>();
-  private readonly departures = new Map<Span, Set<BytePath>>();
+  private readonly departures = new Map<Span, Map<BytePath | undefined, BytePath>>();
 
   constructor(
     private readonly situation: Situation,
@@ -60,10 +60,13 @@ export class Origins {
 
   /** True if the path was moved to another that snapshots see, during that span. */
   departs(path: BytePath, span: Span): boolean {
-    if (!this.departures.has(span)) this.departures.set(span, new Set(span.arrived?.flatMap(({ from }) => from ?? [])));
-    for (let above = path; above !== ''; above = parentOf(above))
-      if (this.departures.get(span)!.has(above)) return true;
-    return false;
+    if (!this.departures.has(span)) this.departures.set(span, new Map(span.arrived?.map(one => [one.from, one.path])));
+    const departures = this.departures.get(span)!;
+    let moved = path;
+    while (moved !== '' && !departures.has(moved)) moved = parentOf(moved);
+    // A folder may have left without it.
+    const destination = moved === '' ? undefined : this.decisions.get(departures.get(moved) + path.slice(moved.length));
+    return destination?.edits.some(edit => edit.span === span && edit.after.kind !== 'absent') ?? false;
   }
 
   /** How it had come to the place that it left. */

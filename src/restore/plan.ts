@@ -26,7 +26,7 @@ export interface Choices {
   git?: boolean;
 }
 
-export type Obstacle = Reason | 'blocked' | 'changed-meanwhile' | 'locked';
+export type Obstacle = Reason | 'blocked' | 'displaced' | 'changed-meanwhile' | 'locked';
 
 /** Why a path stays, or why its being restored deserves a look. */
 export type Why =

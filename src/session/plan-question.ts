@@ -7,12 +7,12 @@ import {
   describeReinstall,
   describeSwitch,
   detailOf,
-  displayPath,
   explainObstacle,
   foldGenerated,
   isActedOn,
   isConflict,
   isUnremovable,
+  nameOne,
   whyOf,
 } from './wording.js';
 
@@ -149,8 +149,7 @@ function sectionsOf(paths: PlannedPath[], base: BytePath): Section[] {
     const members = listed.filter((_, index) => groups[index] === group);
     const items = members.map(planned => {
       const detail = group.isDetailed ? detailOf(planned, base) : undefined;
-      const name = displayPath(planned.path, base, planned.isFolder);
-      return { name: planned.files ? `${count(planned.files, 'file')} in ${name}` : name, detail };
+      return { name: nameOne(planned, base), detail };
     });
     const { heading, tone, advice = adviceOn(members) } = group;
     return items.length > 0 ? [{ heading, tone, advice, items }] : [];

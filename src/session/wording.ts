@@ -19,6 +19,10 @@ const GENERATED_FILES_NAMED = 3;
 
 const HINDRANCES: Record<Exclude<Obstacle, keyof typeof POLICIES>, { wording: string; advice?: string }> = {
   blocked: { wording: 'something that must stay is in its place', advice: 'Move that away, and restore again.' },
+  displaced: {
+    wording: 'what was moved here from elsewhere, and later replaced',
+    advice: 'Rewind to just before it was replaced, and copy it away.',
+  },
   'changed-meanwhile': { wording: 'changed during the restore' },
   locked: { wording: 'in use by another program', advice: 'Close that program, and restore again.' },
 };
@@ -103,15 +107,16 @@ export function summarize(paths: PlannedPath[], planned = false): string {
   return parts.map(({ n, verb }, i) => `${i === 0 ? count(n, 'file') : grouped(n)} ${verb}`).join(', ');
 }
 
-export function nameSome(
-  paths: (Pick<PlannedPath, 'path' | 'isFolder'> & { files?: number })[],
-  base: BytePath,
-  most = NAMES_IN_A_LINE,
-): string {
-  const names = paths.slice(0, most).map(({ path, isFolder, files }) => {
-    const name = displayPath(path, base, isFolder);
-    return files ? `${count(files, 'file')} in ${name}` : name;
-  });
+/** With `files`, a folder that stands for so many. */
+type Named = Pick<PlannedPath, 'path' | 'isFolder'> & { files?: number };
+
+export function nameOne({ path, isFolder, files }: Named, base: BytePath): string {
+  const name = displayPath(path, base, isFolder);
+  return files ? `${count(files, 'file')} in ${name}` : name;
+}
+
+export function nameSome(paths: Named[], base: BytePath, most = NAMES_IN_A_LINE): string {
+  const names = paths.slice(0, most).map(planned => nameOne(planned, base));
   return `${names.join(', ')}${paths.length > most ? ` and ${grouped(paths.length - most)} more` : ''}`;
 }
 

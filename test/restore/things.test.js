@@ -113,6 +113,14 @@ describe('an only copy', () => {
     expect([await restore(id), files.read('new/mine')]).toEqual([{ 'new/mine': 'restore' }, 'only']);
   });
 
+  test('that was moved over a file is not merged away once the user has added to it', async () => {
+    const { files, turn, restore } = setUp();
+    files.sh(`echo old > a; echo only > ../a; ${AGED}`);
+    const id = await turn('mv ../a .');
+    files.sh('echo mine >> a');
+    expect([await restore(id), files.read('a')]).toEqual([{ a: 'keep: conflict' }, 'only\nmine\n']);
+  });
+
   test('that one turn moved in and the next deleted comes back', async () => {
     const { files, turn, restore } = setUp();
     files.sh(`echo only > ../a; ${AGED}`);
