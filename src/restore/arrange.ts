@@ -1,6 +1,14 @@
 import { nameOf, parentOf, type BytePath } from '../base/paths.js';
 import { isInGitFolder } from '../scan/scope.js';
-import { ABSENT, ABSENT_SPEC, fromSpec, OUTSIDE_SPEC, type Entry, type FolderEntry } from '../store/entry.js';
+import {
+  ABSENT,
+  ABSENT_SPEC,
+  fromSpec,
+  isContent,
+  OUTSIDE_SPEC,
+  type Entry,
+  type FolderEntry,
+} from '../store/entry.js';
 import type { Rename } from '../store/records.js';
 import { topOf } from '../store/trees.js';
 import { changesPath, untouched, type Decision, type Decisions, type Situation } from './decision.js';
@@ -130,6 +138,8 @@ class Arranger {
     const isPassage = earlier !== undefined && this.isPassage(earlier);
     const givesWay = !isPassage && (want.kind === 'folder' || want.kind === 'absent');
     if (now.kind !== 'absent' && !givesWay) return this.block(decision);
+    // A file that once had the name cannot come back as well.
+    if (isContent(want)) decision.gap = 'blocked';
     const rest = isPassage ? OUTSIDE_SPEC : ABSENT_SPEC;
     const folder = { ...(earlier ?? NEW_FOLDER), hash: this.situation.trees.write(rest, [], () => rest) };
     this.result.edits.push([path, folder]);

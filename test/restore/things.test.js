@@ -145,6 +145,16 @@ test('a deleted file whose name the user has given to a folder is named', async 
   expect(await restore(id)).toEqual({ a: 'keep: conflict', 'a/mine': 'keep: outside' });
 });
 
+test('a deleted file is named if a folder of that name has to come back', async () => {
+  const { files, turn, restore } = setUp();
+  files.write({ a: 'only' });
+  const id = await turn('rm a');
+  files.write({ 'a/mine': '1' });
+  await turn('rm a/mine');
+  files.sh('rmdir a');
+  expect(await restore(id)).toEqual({ a: 'gap: blocked', 'a/mine': 'restore' });
+});
+
 describe('a database', () => {
   const WAL = 'pragma journal_mode=wal; create table t(x); insert into t values (1), (2)';
   const rows = files => sqlite(files.path('dev.db'), 'select count(*) from t');
