@@ -18,12 +18,12 @@ const LAYERS = {
 
 const message = 'See the layers in docs/architecture.md.';
 const ABOVE_THE_ENGINE = {
-  regex: '/engine/(?!(api|engine|remote-engine|typing)\.js)',
+  regex: '/engine/(?!(api|engine|remote-engine|typing)\\.js)',
   allowTypeImports: true,
   message: `The store is private to the engine. ${message}`,
 };
 const PURE = {
-  regex: '^node:|/base/(?!paths\.js)|/(scan|store)/(?!(scope|reasons|entry)\.js)',
+  regex: '^node:|/base/(?!paths\\.js)|/(scan|store)/(?!(scope|reasons|entry)\\.js)',
   allowTypeImports: true,
   message: `History does no I/O. ${message}`,
 };
