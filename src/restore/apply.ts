@@ -1,25 +1,21 @@
-import fs from 'node:fs';
-import { promisify } from 'node:util';
-import { CodexrError, hasErrno, MISSING, toCodexrError, tolerate } from '../base/errors.js';
-import { inReadingOrder, readContent } from '../store/content.js';
+import { CodexrError, hasErrno, toCodexrError } from '../base/errors.js';
+import { inReadingOrder } from '../store/content.js';
 import { disk, removeFile } from '../base/disk.js';
-import { ABSENT, isContent, type Entry, type FileEntry } from '../store/entry.js';
+import { ABSENT, isContent, type FileEntry } from '../store/entry.js';
 import type { Objects } from '../store/objects.js';
-import { isWithin, onDisk, parentOf, toNative, toText, type BytePath } from '../base/paths.js';
+import { isWithin, onDisk, parentOf, toNative, type BytePath } from '../base/paths.js';
 import type { Change } from '../store/trees.js';
 import type { Progress } from '../base/progress.js';
 import { alike, Folders, probe } from './probe.js';
-import { canonical } from '../scan/expand.js';
-import { READ_FLAGS } from '../scan/read-entry.js';
 import { stagingPrefix } from '../scan/scope.js';
 import { fold } from '../scan/spelling.js';
-import { modeOf, statOf, UNREADABLE } from '../scan/stat.js';
+import { modeOf, statOf } from '../scan/stat.js';
 import type { Rename } from '../store/records.js';
+import { inheritOwner, Staging } from './staging.js';
 import { Syncs } from './syncs.js';
-import { isHeldOpen, Refusals, windowsLinkType } from './windows.js';
+import { isHeldOpen, Refusals } from './windows.js';
 
 const OWNER_ALL = 0o700;
-const close = promisify(fs.close);
 
 export interface Job {
   id: string;
@@ -48,21 +44,20 @@ export function applyChanges(objects: Objects, job: Job): Promise<Skipped> {
 class Application {
   private readonly uid = process.geteuid?.();
   private folders = new Folders();
-  private readonly staged = new Map<BytePath, BytePath>();
   private readonly skipped: Skipped = new Map();
   private readonly aroundLocked = new Set<BytePath>();
   private readonly touched = new Set<BytePath>();
   private readonly chmodded: BytePath[] = [];
   private readonly refusals = new Refusals();
-  /** The folders that there will be, of those that the job knows. */
-  private coming: Set<BytePath> | undefined;
   private readonly syncs: Syncs;
+  private readonly staging: Staging;
 
   constructor(
     private readonly objects: Objects,
     private readonly job: Job,
   ) {
     this.syncs = new Syncs(job.changes.length);
+    this.staging = new Staging(objects, job, this.syncs);
   }
 
   async run(): Promise<Skipped> {
@@ -77,7 +72,9 @@ class Application {
         todo.filter(change => isContent(change.after) && !isModeChange(change)),
         ({ after }) => (after.kind === 'file' ? after : undefined),
       );
-      await this.each(toWrite, 'Writing files', change => this.stage(change));
+      await this.each(toWrite, 'Writing files', change =>
+        this.staging.write(change, this.open(this.folders.nearestReal(parentOf(change.path)))),
+      );
       await this.syncs.barrier();
       todo = await this.withoutDisturbedUnits(todo);
       const holdsMoved = ({ path }: Change): boolean => renames.some(({ from }) => isWithin(from, path));
@@ -104,7 +101,7 @@ class Application {
       await this.inPhase(files, 'Restoring files', change => this.place(change));
     } finally {
       await this.syncs.settled();
-      for (const temporary of this.staged.values()) removeFile(onDisk(temporary));
+      this.staging.discard();
     }
     await this.inPhase(changes.toReversed(), 'Setting modes', change => this.setFolderMode(change));
     await this.syncTouched();
@@ -180,40 +177,6 @@ class Application {
     return todo;
   }
 
-  private async stage({ path, after }: Change): Promise<void> {
-    const folder = this.open(this.folders.nearestReal(parentOf(path)));
-    const temporary = `${folder}/${stagingPrefix(this.job.id)}${this.staged.size}`;
-    this.staged.set(path, temporary);
-    if (after.kind === 'file') return this.writeFile(temporary, after, path);
-    if (after.kind === 'link') this.writeLink(temporary, after.target, path);
-    this.inheritOwner(temporary, path);
-  }
-
-  private writeLink(temporary: BytePath, target: string, path: BytePath): void {
-    if (process.platform !== 'win32') return disk.symlink(Buffer.from(target, 'latin1'), onDisk(temporary));
-    this.coming ??= new Set(this.job.changes.flatMap(change => (change.after.kind === 'folder' ? change.path : [])));
-    const isFolder = (other: BytePath): boolean =>
-      this.coming!.has(other) || statOf(canonical(other))?.isDirectory() === true;
-    disk.symlink(toText(target), toNative(temporary), windowsLinkType(path, target, isFolder));
-  }
-
-  private async writeFile(temporary: BytePath, file: FileEntry, path: BytePath): Promise<void> {
-    const fd = disk.create(onDisk(temporary));
-    try {
-      let position = 0;
-      for (const chunk of readContent(this.objects, file)) {
-        disk.write(fd, chunk, position);
-        position += chunk.length;
-      }
-      this.inheritOwner(temporary, path);
-      disk.chmod(onDisk(temporary), file.mode);
-    } catch (error) {
-      fs.closeSync(fd);
-      throw error;
-    }
-    await this.syncs.file(fd, temporary);
-  }
-
   private async clear({ path, before }: Change): Promise<void> {
     const now = this.folders.isReal(parentOf(path)) ? await probe(path, before, this.job.scannedAt ?? 0) : ABSENT;
     if (now.kind === 'absent') return;
@@ -242,15 +205,10 @@ class Application {
     this.open(parentOf(path));
     if (after.kind === 'folder') {
       disk.mkdir(onDisk(path));
-      this.inheritOwner(path, parentOf(path));
+      inheritOwner(path, parentOf(path));
       return this.folders.forget(path);
     }
-    const replace = (): void => disk.rename(onDisk(this.staged.get(path)!), onDisk(path));
-    await this.freeingInPool(
-      path,
-      expected,
-      async () => (await this.attempt(path, replace)) && this.staged.delete(path),
-    );
+    await this.staging.freeingInPool(path, expected, () => this.attempt(path, () => this.staging.place(path)));
   }
 
   /** A folder that was renamed by case alone cannot be removed and made again while it holds something that stays. */
@@ -259,19 +217,6 @@ class Application {
     if (!namesake) return;
     this.open(parentOf(path));
     if (await this.attempt(path, () => disk.rename(onDisk(namesake), onDisk(path)))) this.skipped.delete(namesake);
-  }
-
-  /** Freeing a file's blocks takes ten times as long as replacing its name, and happens wherever it is last closed. */
-  private async freeingInPool(path: BytePath, old: Entry, replace: () => Promise<unknown>): Promise<void> {
-    const fd =
-      old.kind === 'file' && process.platform !== 'win32'
-        ? tolerate([...UNREADABLE, ...MISSING], () => fs.openSync(onDisk(path), READ_FLAGS))
-        : undefined;
-    try {
-      await replace();
-    } finally {
-      if (fd !== undefined) await this.syncs.start(close(fd));
-    }
   }
 
   /** Last, since a folder's own mode may forbid changing it. Any mode but those this job knows is the user's. */
@@ -297,13 +242,6 @@ class Application {
       disk.chmod(onDisk(folder), modeOf(stat) | OWNER_ALL);
     }
     return folder;
-  }
-
-  /** Under root, as in many containers, a restore would otherwise take files from their owner. */
-  private inheritOwner(created: BytePath, replaced: BytePath): void {
-    const stat = this.uid === 0 ? (statOf(replaced) ?? statOf(parentOf(created))) : undefined;
-    if (stat && (stat.uid !== 0 || stat.gid !== 0))
-      tolerate(['EPERM', 'EINVAL'], () => disk.chown(onDisk(created), stat.uid, stat.gid));
   }
 
   /** Folders came or went in the phase before. */
