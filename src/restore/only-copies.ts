@@ -46,26 +46,31 @@ export function keepOnlyCopy(decision: Decision, why: 'arrived' | 'derived' = 'a
 /** What came from an unknown place and was then deleted or written over comes back to where it last was, or is named. */
 export function bringBackArrivals(decisions: Decisions, origins: Origins): void {
   for (const decision of decisions.values()) {
-    const { path, want, why } = decision;
-    const arrival = isGitPath(path) ? undefined : lastDestroyedArrival(decision, origins);
-    if (!arrival) continue;
+    const { path, now, want, why } = decision;
+    const destruction = isGitPath(path) ? undefined : lastDestruction(decision, origins);
+    if (!destruction) continue;
+    const { before: arrival, span } = destruction;
+    // What was moved over it may be an only copy too.
+    const successor = now.kind === 'absent' ? undefined : origins.of(decision);
+    const isFree = want.kind === 'absent' && !(successor && successor.edit.span.start >= span.start);
     if (arrival.kind === 'unknown') noteGap(decision, arrival.reason);
-    else if (want.kind === 'absent') Object.assign(decision, { want: arrival, why: 'arrived', quiet: false });
+    else if (isFree) Object.assign(decision, { want: arrival, why: 'arrived', quiet: false });
     else if (why !== 'conflict') decision.gap = 'displaced';
   }
 }
 
-function lastDestroyedArrival(decision: Decision, origins: Origins): Entry | undefined {
+/** The last edit that did away with something that had come from an unknown place. */
+function lastDestruction(decision: Decision, origins: Origins): Edit | undefined {
   const { path } = decision;
   let isStray = false;
-  let destroyed: Entry | undefined;
+  let destruction: Edit | undefined;
   for (const edit of origins.turnsEdits(decision)) {
     const { before, after, span } = edit;
-    if (isStray && holdsContent(before) && !origins.departs(path, span)) destroyed = before;
+    if (isStray && holdsContent(before) && !origins.departs(path, span)) destruction = edit;
     const origin = holdsContent(after) ? origins.recordedFor(path, edit) : undefined;
     isStray = origin !== undefined && !origins.homeOf(origin);
   }
-  return destroyed;
+  return destruction;
 }
 
 const holdsContent = (entry: Entry): boolean => isContent(entry) || entry.kind === 'unknown';

@@ -67,7 +67,6 @@ export function displayPath(path: BytePath, base: BytePath, isFolder = false): s
 }
 
 export function detailOf(planned: PlannedPath, base: BytePath): string | undefined {
-  if (planned.action === 'gap' && planned.isNew) return `new, and stays: ${explainObstacle(planned.obstacle).wording}`;
   if (planned.action === 'gap') return explainObstacle(planned.obstacle).wording;
   if (planned.action === 'move') return `back from ${displayPath(planned.from, base)}`;
   if (planned.action === 'reinstall') return 'dependencies changed: install again';

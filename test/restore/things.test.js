@@ -121,6 +121,14 @@ describe('an only copy', () => {
     expect([await restore(id), files.read('a')]).toEqual([{ a: 'keep: conflict' }, 'only\nmine\n']);
   });
 
+  test('that was moved over another stays, and the other is named', async () => {
+    const { files, turn, restore } = setUp();
+    files.sh(`echo one > ../1; echo two > ../2; ${AGED}`);
+    const id = await turn('mv ../1 a');
+    await turn('mv ../2 a');
+    expect([await restore(id), files.read('a')]).toEqual([{ a: 'gap: displaced' }, 'two\n']);
+  });
+
   test('that one turn moved in and the next deleted comes back', async () => {
     const { files, turn, restore } = setUp();
     files.sh(`echo only > ../a; ${AGED}`);
