@@ -9,6 +9,8 @@ import { codexBin, projectRoot } from './offline/codex-home.js';
 import { World } from './offline/world.js';
 
 const HIDDEN_PROGRAMS = /^(codex.*|cc|c\+\+|.*gcc.*|.*g\+\+.*|clang.*|g?make|node-gyp|python.*)$/;
+const SHIPPED =
+  /^((bin|dist)\/[\w-]+\.c?js|dist\/bundle\.js\.v[\d.]+-\w+|(bin\/)?package\.json|README\.md|LICENSE|NOTICE|node_modules\/ignore\/.*)$/;
 const NOBODY = 65534;
 const uid = process.getuid?.() === 0 ? NOBODY : undefined;
 
@@ -50,11 +52,7 @@ function pack(): string {
   const [{ filename, files }] = JSON.parse(npm(['pack', '--json', '--pack-destination', scratch], projectRoot)) as [
     { filename: string; files: { path: string }[] },
   ];
-  const strays = files
-    .map(file => file.path)
-    .filter(
-      path => !/^((bin|dist)\/[\w-]+\.js|package\.json|README\.md|LICENSE|NOTICE|node_modules\/ignore\/.*)$/.test(path),
-    );
+  const strays = files.map(file => file.path).filter(path => !SHIPPED.test(path));
   assert.deepEqual(strays, [], 'The tarball holds only what runs.');
   return join(scratch, filename);
 }
