@@ -16,7 +16,7 @@ function lazily<Module extends Record<Name, Operation>, Name extends string>(
 }
 
 const OPERATIONS = {
-  ...lazily(() => import('./recording.js'), 'warm', 'capture', 'captureByHand', 'amend', 'recheck'),
+  ...lazily(() => import('./recording.js'), 'warm', 'catchUp', 'capture', 'captureByHand', 'amend', 'recheck'),
   ...lazily(() => import('./planning.js'), 'plan'),
   ...lazily(() => import('./restoring.js'), 'apply', 'recordMove'),
   ...lazily(() => import('./lookups.js'), 'recover', 'hasSnapshots', 'turnsOf', 'restoreOf', 'redoStack', 'branches'),

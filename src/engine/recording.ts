@@ -42,6 +42,15 @@ export function warm(core: Core, place: Place): Promise<{ notice?: string }> {
   });
 }
 
+/** As `warm`, but only what the watcher has reported, so that it is over before the user can press Enter. */
+export async function catchUp(core: Core, place: Place): Promise<void> {
+  if (!core.workspace.current?.scanner.isWatching) return;
+  await atBench(core, place, async bench => {
+    await scan(bench, false);
+    await bench.project.store.note(...bench.scanner.survey());
+  });
+}
+
 /** All content is durable once it resolves. */
 export function capture(core: Core, place: Place, moment: Moment, options: CaptureOptions = {}): Promise<Taken> {
   return atBench(core, place, async bench => {

@@ -68,6 +68,10 @@ export class Scanner {
     return this.classifier.pins.size > 0;
   }
 
+  get isWatching(): boolean {
+    return this.model?.watcher.active === true;
+  }
+
   get hasBulk(): boolean {
     return (this.model?.tally.pending.size ?? 0) > 0;
   }

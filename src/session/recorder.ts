@@ -78,6 +78,11 @@ export class Recorder {
     this.unwaited(this.serial(() => this.scan(site)));
   }
 
+  /** Saves the user's own edits while they type a prompt. Enter meets any failure again. */
+  async catchUp(site: Site): Promise<void> {
+    await Promise.allSettled([this.serial(async () => (await this.covers(site)) && this.engine.catchUp(site.place))]);
+  }
+
   /** Holds an Enter. Work that no hook will hold needs `sweep` and `bulk`, since nothing can be made up for later. */
   beforeSubmit(site: Site, work: Described, { isCommand = false, sweep = true, bulk = true } = {}): Promise<boolean> {
     const { label, named } = work;

@@ -149,3 +149,14 @@ test('the cache is disposable, and spares only unchanged files a read', async ()
   bench.files.sh(`for f in ${bench.store}/cache/*; do echo rubbish > $f; done`);
   expect([(await bench.take(true)).snapshot.tree, await bench.fromScratch()]).toEqual([snapshot.tree, snapshot.tree]);
 });
+
+test('edits that were saved while a prompt was typed are not read again at Enter', async () => {
+  const bench = await warmed('echo old > edited');
+  bench.files.sh('echo new > edited; echo made > made; sleep 0.03');
+  await bench.engine.catchUp(bench.place);
+  const opened = vi.spyOn(fs, 'openSync');
+  const { snapshot } = await bench.take(false);
+  expect(opened.mock.calls.filter(([path]) => /\/(edited|made)$/.test(String(path)))).toEqual([]);
+  expect(snapshot.tree).toBe(await bench.fromScratch());
+  expect(opened.mock.calls.filter(([path]) => /\/(edited|made)$/.test(String(path)))).toHaveLength(2);
+});

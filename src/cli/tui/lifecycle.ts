@@ -29,6 +29,7 @@ export class Lifecycle {
   private fallback: NodeJS.Timeout | undefined;
   private looks = 0;
   private typingCommand = false;
+  private hasDraft = false;
 
   constructor(
     private readonly session: Session & { ui: ScreenUi },
@@ -55,6 +56,10 @@ export class Lifecycle {
     if (listed) this.codexCommands.add(listed);
     // The engine starts even under a Codex whose title never names a thread.
     this.fallback ??= setTimeout(() => this.run(this.start()), TITLE_PATIENCE_MS).unref();
+    const isIdle = this.engine === 'warm' && !tui.title.working;
+    const hadDraft = this.hasDraft;
+    this.hasDraft = composer.text !== '' && !composer.text.startsWith('/');
+    if (isIdle && this.hasDraft && !hadDraft) this.run(follower.site().then(site => recorder.catchUp(site)));
     const wasTyping = this.typingCommand;
     const [completion, another] = completionsOf(composer.text);
     const name = another ? undefined : (completion ?? commandIn(composer.text)?.name);
@@ -63,7 +68,7 @@ export class Lifecycle {
     if (!name || wasTyping || name === '/changes') return;
     // An app-server's start and a sweep take about as long as the rest of the command takes to type.
     if (mayMoveConversation(name)) threads.warm();
-    if (this.engine === 'warm' && !tui.title.working) this.run(follower.site().then(site => recorder.sweep(site)));
+    if (isIdle) this.run(follower.site().then(site => recorder.sweep(site)));
   }
 
   /** A key has gone to Codex that may make a rollout appear, or Esc-Esc replace one. */
