@@ -383,7 +383,7 @@ test('with --remote, prompts are marked and only the conversation moves', async 
   await world.turn(tui, 'hello', { snapshots: false });
   await world.turn(tui, 'run touch a', { snapshots: false });
   await tui.enter('/rewind');
-  await tui.see(/run touch a conversation only/);
+  await tui.see(/run touch a.* conversation only/);
   tui.press(ENTER);
   await tui.see('Rewound 1 prompt, conversation only');
   expect([files.read('a'), tui.draft]).toEqual(['', 'run touch a']);
