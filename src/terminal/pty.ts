@@ -19,9 +19,13 @@ const FULL_BUFFER_PAUSE_MS = 1;
 /** A child process in a pseudo-terminal. */
 export class Pty {
   readonly exited: Promise<Exit>;
-  private readonly child: NodePty.IPty & { fd: number; on(event: string, listener: () => void): void };
+  private readonly child: NodePty.IPty & {
+    fd: number;
+    _socket: { destroyed: boolean };
+    on(event: string, listener: () => void): void;
+  };
   private readonly unwritten: Buffer[] = [];
-  private open = true;
+  private hasExited = false;
 
   constructor(
     program: string,
@@ -35,13 +39,17 @@ export class Pty {
     this.child = spawn(program, args, { cols: columns, rows, env: { ...env }, encoding: null }) as Pty['child'];
     this.child.onData(data => this.emit(Buffer.from(data)));
     this.child.on('end', () => this.readRest());
-    this.child.on('close', () => (this.open = false));
     this.exited = new Promise(resolve =>
       this.child.onExit(({ exitCode, signal }) => {
-        this.open = false;
+        this.hasExited = true;
         resolve({ code: exitCode, signal: signal || undefined });
       }),
     );
+  }
+
+  /** The descriptor is closed some time before node-pty says so, and its number may then be another file's. */
+  private get open(): boolean {
+    return !this.hasExited && !this.child._socket.destroyed;
   }
 
   write(bytes: Buffer): void {
