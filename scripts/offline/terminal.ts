@@ -69,7 +69,7 @@ export class Terminal {
       (_, y) =>
         buffer
           .getLine(buffer.baseY + y)
-          ?.translateToString()
+          ?.translateToString(false, 0, this.emulator.cols)
           .trimEnd() ?? '',
     );
   }

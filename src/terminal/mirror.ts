@@ -72,12 +72,13 @@ export class Mirror {
     const buffer = this.terminal.buffer.active;
     const cells: Cell[][] = [];
     return (this.cached ??= {
+      // After a narrowing, the alternate screen keeps its old cells beyond the edge.
       rows: Array.from(
         { length: this.terminal.rows },
         (_, y) =>
           buffer
             .getLine(buffer.baseY + y)
-            ?.translateToString()
+            ?.translateToString(false, 0, this.terminal.cols)
             .trimEnd() ?? '',
       ),
       cursor: { x: buffer.cursorX, y: buffer.cursorY, visible: this.modes.has(CURSOR_VISIBLE), bar: this.bar },
