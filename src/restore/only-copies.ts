@@ -16,10 +16,12 @@ export function onlyCopiesLost(situation: Situation, decisions: Decisions, origi
   const outcomeOf = (path: BytePath): Entry => trees.lookup(after, path);
   const isPutBack = ({ path, want, why, gap }: Decision): boolean =>
     !gap && [undefined, 'both', 'unsure'].includes(why) && isSame(path, want, outcomeOf(path));
-  // A copy whose original was then deleted is a move too, whoever deleted it.
+  // A copy whose original was then deleted is a move too. Not if a restore deleted it, or it has come back.
   const strandedBy = (decision: Decision): Edit[] => {
-    const { edits, taken } = decision;
-    const deletions = edits.filter(edit => edit.after.kind === 'absent' && !taken.includes(edit));
+    const { path, edits, taken, now } = decision;
+    const deletions = edits
+      .filter(edit => edit.after.kind === 'absent' && !taken.includes(edit))
+      .filter(({ by, before }) => by !== 'restore' && !isSame(path, before, now));
     return isPutBack(decision) ? deletions : [...taken, ...deletions];
   };
   const originals = [...decisions.values()].flatMap(strandedBy).map(({ before }) => before);

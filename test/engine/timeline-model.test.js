@@ -113,7 +113,11 @@ test("turns, the user's edits, undos, rewinds, redos and switches agree with a m
   await fc.assert(fc.asyncProperty(fc.array(step, { maxLength: 40, size: 'max' }), run), {
     seed: 20270104,
     numRuns: 60,
-    // A redo that had to merge has brought the first turn's edit back.
-    examples: [[['turn', 'rewind files', 'turn', 'redo', 'undo'].map((op, i) => ({ op, pick: 0, cells: [CELLS[i]] }))]],
+    examples: [
+      // A redo that had to merge has brought the first turn's edit back.
+      [['turn', 'rewind files', 'turn', 'redo', 'undo'].map((op, i) => ({ op, pick: 0, cells: [CELLS[i]] }))],
+      // A new file that a rewind removed and a redo brought back is no only copy.
+      [['turn', 'rewind files', 'redo', 'undo'].map(op => ({ op, pick: 0, cells: ['c.txt whole'] }))],
+    ],
   });
 });
