@@ -10,8 +10,9 @@ import { afterKey, peakMegabytes, type } from './tui.js';
 
 const NEIGHBOURS = 30;
 const SMALL_FILES = 200;
-// Node reports its own peak as it ends, in KB.
-const REPORT_PEAK = 'data:text/javascript,process.on("exit",()=>console.log(process.resourceUsage().maxRSS))';
+// Node reports its own peak as it ends, in KB. `maxRSS` would give that of the process which started it.
+const REPORT_PEAK = `data:text/javascript,${encodeURIComponent(`import fs from 'node:fs';
+  process.on('exit', () => console.log(/VmHWM:\\s+(\\d+)/.exec(fs.readFileSync('/proc/self/status', 'utf8'))[1]))`)}`;
 
 /** A small project alone in its CODEX_HOME, and the same beside thirty others, one of which is `tree`. */
 export async function benchNeighbours(tree: Tree, scratch: string, rounds: number): Promise<void> {
