@@ -24,7 +24,7 @@ export async function benchUntuned(tree: Tree, scratch: string): Promise<void> {
 
 async function monorepo(root: string, folder: string): Promise<void> {
   const copy = (to: string): unknown =>
-    execFileSync('cp', ['-a', '--reflink=auto', join(projectRoot, 'node_modules'), to]);
+    execFileSync('cp', ['-a', '--reflink=auto', fs.realpathSync(join(projectRoot, 'node_modules')), to]);
   for (let i = 0; i < 8; i++) {
     generateTree(join(root, `packages/p${i}/src`), 400);
     // Its few large programs are not what makes a node_modules slow.
