@@ -1,7 +1,8 @@
 import fs from 'node:fs';
 import { disk, syncPath } from '../base/disk.js';
 import { MISSING, toCodexrError, tolerate } from '../base/errors.js';
-import { onDisk, parentOf, toNative, type BytePath } from '../base/paths.js';
+import { nameOf, onDisk, parentOf, toNative, type BytePath } from '../base/paths.js';
+import { isStagingName } from '../scan/scope.js';
 import { statOf } from '../scan/stat.js';
 
 // The file system merges syncs that wait together; each holds a descriptor.
@@ -55,12 +56,8 @@ export class Syncs {
 }
 
 async function syncVolumes(paths: BytePath[]): Promise<boolean> {
-  const parents = new Set(paths.map(parentOf));
   // A folder may itself be where a volume is mounted.
-  const folders = [
-    ...paths.filter(path => !/\/\.codexr-[^/]*$/.test(path) || !parents.has(parentOf(path))),
-    ...parents,
-  ];
+  const folders = [...paths.filter(path => !isStagingName(nameOf(path))), ...new Set(paths.map(parentOf))];
   const volumes = new Map(folders.map(folder => [statOf(folder)?.dev, folder]));
   volumes.delete(undefined);
   const results = await Promise.all([...volumes.values()].map(folder => disk.syncVolume(toNative(folder))));
