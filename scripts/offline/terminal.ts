@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import unicode11 from '@xterm/addon-unicode11';
 import xterm from '@xterm/headless';
 import pty from 'node-pty';
+import { onOutput } from '../../src/terminal/pty.js';
 
 const PATIENCE_MS = 30_000;
 const POLL_MS = 10;
@@ -46,9 +47,9 @@ export class Terminal {
     this.emulator.loadAddon(new unicode11.Unicode11Addon());
     this.emulator.unicode.activeVersion = '11';
     this.child = pty.spawn(program, args, { cwd, env, cols: columns, rows, uid, gid: uid });
-    this.child.onData(data => {
-      this.output += data;
-      this.emulator.write(data, () => [...this.listeners].forEach(listener => listener()));
+    onOutput(this.child, bytes => {
+      this.output += bytes.toString();
+      this.emulator.write(bytes, () => [...this.listeners].forEach(listener => listener()));
     });
     this.child.onExit(exit => this.emulator.write('', () => (this.exit = exit)));
     this.emulator.onData(answer => this.exit ?? this.child.write(answer));

@@ -16,14 +16,16 @@ export interface Size {
 // The kernel's buffer for a PTY is a few KB, and the child empties it as it runs.
 const FULL_BUFFER_PAUSE_MS = 1;
 
+type Child = NodePty.IPty & {
+  fd: number;
+  _socket: { destroyed: boolean };
+  on(event: string, listener: () => void): void;
+};
+
 /** A child process in a pseudo-terminal. */
 export class Pty {
   readonly exited: Promise<Exit>;
-  private readonly child: NodePty.IPty & {
-    fd: number;
-    _socket: { destroyed: boolean };
-    on(event: string, listener: () => void): void;
-  };
+  private readonly child: Child;
   private readonly unwritten: Buffer[] = [];
   private hasExited = false;
 
@@ -32,13 +34,12 @@ export class Pty {
     args: string[],
     env: NodeJS.ProcessEnv,
     { columns, rows }: Size,
-    private readonly emit: (bytes: Buffer) => void,
+    emit: (bytes: Buffer) => void,
   ) {
     const { spawn } = createRequire(import.meta.url)('node-pty') as typeof NodePty;
     // The copy keeps node-pty from deleting TMUX and the like, by which Codex knows its terminal.
-    this.child = spawn(program, args, { cols: columns, rows, env: { ...env }, encoding: null }) as Pty['child'];
-    this.child.onData(data => this.emit(Buffer.from(data)));
-    this.child.on('end', () => this.readRest());
+    this.child = spawn(program, args, { cols: columns, rows, env: { ...env }, encoding: null }) as Child;
+    onOutput(this.child, emit);
     this.exited = new Promise(resolve =>
       this.child.onExit(({ exitCode, signal }) => {
         this.hasExited = true;
@@ -80,15 +81,18 @@ export class Pty {
       else if (!hasErrno(error, 'EIO')) throw error;
     }
   }
+}
 
-  /** libuv takes a hang-up for the end of input, though the child's last output may still be waiting. */
-  private readRest(): void {
-    if (process.platform === 'win32') return;
+/** All of it. libuv takes a hang-up for the end of input, though the child's last output may still be waiting. */
+export function onOutput(child: NodePty.IPty, emit: (bytes: Buffer) => void): void {
+  child.onData(data => emit(Buffer.from(data)));
+  if (process.platform === 'win32') return;
+  (child as Child).on('end', () => {
     for (;;) {
       const buffer = Buffer.allocUnsafe(4096);
-      const count = tolerate(['EIO', 'EAGAIN', 'EBADF'], () => fs.readSync(this.child.fd, buffer));
+      const count = tolerate(['EIO', 'EAGAIN', 'EBADF'], () => fs.readSync((child as Child).fd, buffer));
       if (!count) return;
-      this.emit(buffer.subarray(0, count));
+      emit(buffer.subarray(0, count));
     }
-  }
+  });
 }
