@@ -190,6 +190,7 @@ function rowsAbove(screen: Screen, composer: Composer, count: number): number[] 
 }
 
 function textOf(screen: Screen, y: number, { left, right }: Pane, shows?: (cell: Cell) => boolean): string {
+  if (screen.rows[y] === '') return '';
   const cells = screen.cells(y).slice(left, right);
   return cells
     .map(cell => (!shows || shows(cell) ? cell.char : ' '))

@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { CodexrError } from '../base/errors.js';
 import type { Display } from '../terminal/display.js';
+import type { Screen } from '../terminal/mirror.js';
 import { PASTE_END, PASTE_START } from '../terminal/keys.js';
 import { parseArguments, type Argument } from './arguments.js';
 import { backgroundCommands, readComposer, rowsSaying, showsDialog, type Composer, type Look } from './composer.js';
@@ -31,6 +32,7 @@ export class Tui {
   opened: string | undefined;
   /** Threads that were at work when the user turned to another. A restart would end their turns. */
   private readonly leftWorking = new Set<string>();
+  private lastRead: { screen: Screen; look?: Look; composer?: Composer } | undefined;
 
   constructor(
     private readonly process: TuiProcess,
@@ -41,7 +43,11 @@ export class Tui {
 
   /** The field for the answer to a question looks just like the composer. */
   get composer(): Composer | undefined {
-    return this.title.asking ? undefined : readComposer(this.display.mirror.screen, this.look);
+    if (this.title.asking) return undefined;
+    const [{ screen }, { look }] = [this.display.mirror, this];
+    if (this.lastRead?.screen !== screen || this.lastRead.look !== look)
+      this.lastRead = { screen, look, composer: readComposer(screen, look) };
+    return this.lastRead.composer;
   }
 
   /** Codex is asking something that the user has to answer. */

@@ -7,7 +7,7 @@ import { isWithin, onDisk, parentOf, toNative, type BytePath } from '../base/pat
 import type { Change } from '../store/trees.js';
 import type { Progress } from '../base/progress.js';
 import { alike, Folders, probe } from './probe.js';
-import { stagingPrefix } from '../scan/scope.js';
+import { isGitObject, stagingPrefix } from '../scan/scope.js';
 import { fold } from '../scan/spelling.js';
 import { modeOf, statOf } from '../scan/stat.js';
 import type { Rename } from '../store/records.js';
@@ -81,7 +81,7 @@ class Application {
       const toClear = todo.filter(mustClear).reverse();
       const [folders, files] = [
         todo.filter(({ after }) => after.kind === 'folder'),
-        todo.filter(({ after }) => isContent(after)).sort((a, b) => Number(isGitObject(b)) - Number(isGitObject(a))),
+        todo.filter(({ after }) => isContent(after)).sort(objectsFirst),
       ];
       const moves = renames.map(({ from, to }) => ({ from, path: to }));
       await this.inPhase(
@@ -282,8 +282,8 @@ function mustClear({ before, after }: Change): boolean {
   return before.kind !== 'absent' && (after.kind === 'absent' || before.kind === 'folder' || after.kind === 'folder');
 }
 
-/** These are placed first, so that a restore that is cut off leaves no ref without its commit. */
-const isGitObject = ({ path }: Change): boolean => /\/\.git\/(.*\/)?objects\//i.test(path);
+/** Git's objects are placed first, so that a restore that is cut off leaves no ref without its commit. */
+const objectsFirst = (a: Change, b: Change): number => Number(isGitObject(b.path)) - Number(isGitObject(a.path));
 
 function isModeChange({ before, after }: Change): boolean {
   return before.kind === 'file' && after.kind === 'file' && before.hash === after.hash && before.size === after.size;

@@ -68,6 +68,7 @@ export const PLACEHOLDERS: Set<string> = names('.agents .aws .codex .git');
 export const isGitName = (name: string): boolean => name.length === 4 && name.toLowerCase() === '.git';
 export const isGitPath = (path: BytePath): boolean => path.slice(-5).toLowerCase() === '/.git';
 export const isInGitFolder = (path: BytePath): boolean => /\/\.git(\/|$)/i.test(path);
+export const isGitObject = (path: BytePath): boolean => /\/\.git\/(.*\/)?objects\//i.test(path);
 
 /** The outermost folder around a path whose name says that tools fill it. Roots, and what is above them, do not count. */
 export function generatedFolderOf(

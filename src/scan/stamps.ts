@@ -3,6 +3,7 @@ import { createRequire } from 'node:module';
 import { Worker } from 'node:worker_threads';
 import type { BytePath } from '../base/paths.js';
 import { StampTrust } from './clocks.js';
+import { isGitObject } from './scope.js';
 import { statOf } from './stat.js';
 
 export const STAMP_WORDS = 4;
@@ -93,7 +94,8 @@ export class Stamps {
     this.values[at + 1] = stat.mtimeMs;
     this.values[at + 2] = stat.size;
     this.values[at + 3] = stat.ino;
-    if (stat.nlink > 1 && stat.isFile()) this.linked.add(slot);
+    // A local clone shares all of git's objects, which nothing writes in place.
+    if (stat.nlink > 1 && stat.isFile() && !isGitObject(this.paths[slot]!)) this.linked.add(slot);
     else this.linked.delete(slot);
   }
 

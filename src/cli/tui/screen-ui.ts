@@ -162,6 +162,8 @@ export class ScreenUi implements Ui {
     if (this.status?.rows) return placeStatus(screen, first, statusLines(this.status.rows, columns));
     const composer = this.composer();
     const names = composer && !composer.side ? completionsOf(composer.text) : [];
+    // This runs after every frame, and reading a pane takes a millisecond that Codex could use.
+    if (names.length === 0 && this.notes.isEmpty) return undefined;
     const rows = composer ? rowsOfPane(screen, composer) : screen.rows;
     if (names.length === 0 || !this.notes.canWait) {
       const placed = this.notes.place({
