@@ -1,2 +1,2 @@
 #!/usr/bin/env node
-require('../dist/main.cjs');
+module.exports = require('../dist/compiled.cjs').start('main.js');

@@ -5,7 +5,8 @@ import fs from 'node:fs';
 import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { build } from 'esbuild';
+import { build, transform } from 'esbuild';
+import { joinChunks } from './join-chunks.js';
 
 const require = createRequire(import.meta.url);
 const BUNDLE = 'dist/bundle.js';
@@ -18,7 +19,7 @@ const SLOW = /^(node:)?(child_process|worker_threads|crypto|http|tty|readline|ti
 const builtins = {
   name: 'builtins',
   setup({ onResolve, onLoad }) {
-    onResolve({ filter: new RegExp(`${SLOW.source}|^node:(fs|zlib)$`) }, ({ path, namespace, kind }) => {
+    onResolve({ filter: new RegExp(`${SLOW.source}|^node:`) }, ({ path, namespace, kind }) => {
       if (namespace === 'builtin') return { external: true };
       return SLOW.test(path) || kind === 'import-statement' ? { path, namespace: 'builtin' } : undefined;
     });
@@ -26,11 +27,15 @@ const builtins = {
       contents: `for (const name of ${JSON.stringify(Object.keys(require(path)))})
         Object.defineProperty(exports, name, { enumerable: true, get: () => require('${path}')[name] });`,
     }));
-    // Otherwise each file that imports one makes a copy of it, with a getter for every function.
+    // The real one brings Node's ES module loader with it.
+    onLoad({ filter: /^node:module$/, namespace: 'builtin' }, () => ({
+      contents: `export const createRequire = from =>
+        from === __filename ? globalRequire : require('node:module').createRequire(from);`,
+    }));
     onLoad({ filter: /./, namespace: 'builtin' }, ({ path }) => ({
       contents: `const all = require('${path}'); export default all;
         ${Object.keys(require(path))
-          .filter(name => /^[a-z]\w*$/.test(name) && name !== 'promises')
+          .filter(name => /^[a-z]\w*$/i.test(name) && name !== 'promises')
           .map(name => `export const ${name} = /* @__PURE__ */ (() => all.${name})();`)
           .join('\n')}`,
     }));
@@ -57,49 +62,47 @@ await build({
 
 const { outputFiles } = await build({
   ...COMMONJS,
-  entryPoints: ['src/cli/entries.ts'],
-  supported: { 'dynamic-import': false },
-  minifyWhitespace: true,
-  lineLimit: 200,
+  format: 'esm',
+  splitting: true,
+  entryPoints: ['src/cli/main.ts', 'src/cli/engine-worker.ts'],
   plugins: [builtins],
   write: false,
 });
+const { code } = await transform(joinChunks(outputFiles), { minifyWhitespace: true, lineLimit: 200, target: 'node20' });
 // One character beyond ASCII, as in a regular expression, would double the whole text's size in memory.
-const ascii = outputFiles[0].text.replace(
-  /[^\0-\x7f]/g,
-  unit => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`,
+const ascii = code.replace(/[^\0-\x7f]/g, unit => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+fs.writeFileSync(
+  BUNDLE,
+  `(function (require, __filename) {'use strict';const globalRequire=require;${ascii}\nreturn loadChunk})`,
 );
-fs.writeFileSync(BUNDLE, `(function (require, __filename, module) {${ascii}\n})`);
-for (const [file, entry] of Object.entries({ main: 'main', 'engine-worker': 'engineWorker' }))
-  fs.writeFileSync(
-    `dist/${file}.cjs`,
-    `module.exports = require('./compiled.cjs').start(__dirname + '/bundle.js', '${entry}');\n`,
-  );
+fs.writeFileSync('dist/engine-worker.cjs', "require('./compiled.cjs').start('engine-worker.js', 'restore');\n");
 rehearse();
 
-/** Runs the usual commands in a scratch folder, each adding to the bytecode. Where that fails, codexr does without. */
+/** Runs the usual commands in a scratch folder, each adding to its bytecode. Where that fails, codexr does without. */
 function rehearse() {
   const scratch = fs.mkdtempSync(join(tmpdir(), 'codexr-build-'));
-  const [cwd, home] = ['project', 'home'].map(name => join(scratch, name));
-  const bytecode = join(process.cwd(), require('../dist/compiled.cjs').bytecodePath(BUNDLE));
+  const [cwd, home, codex] = ['project', 'home', 'codex.js'].map(name => join(scratch, name));
+  const { bytecodePath, workOf } = require('../dist/compiled.cjs');
   const keepBytecode = `const [main, bytecode] = process.argv.splice(1, 2, 'codexr');
     const script = require(main);
     process.on('exit', () => fs.writeFileSync(bytecode, script.createCachedData()));`;
-  const run = (...args) =>
-    spawnSync(
-      process.execPath,
-      ['-e', keepBytecode, require.resolve('../dist/main.cjs'), bytecode, 'snapshots', ...args],
-      {
-        cwd,
-        env: { ...process.env, CODEX_HOME: home },
-        encoding: 'utf8',
-      },
-    ).stdout;
+  const run = (...args) => {
+    const bytecode = join(process.cwd(), bytecodePath(BUNDLE, workOf(args)));
+    const env = { ...process.env, CODEX_HOME: home, CODEXR_CODEX_BIN: codex };
+    const main = require.resolve('../bin/codexr.js');
+    return spawnSync(process.execPath, ['-e', keepBytecode, main, bytecode, ...args], { cwd, env, encoding: 'utf8' });
+  };
+  const snapshots = (...args) => run('snapshots', ...args).stdout ?? '';
   for (const folder of [cwd, home]) fs.mkdirSync(folder);
   fs.writeFileSync(join(home, 'config.toml'), 'model = "any"\n[features]\nfile_snapshots = true\n');
+  // It stands in for a Codex whose turn edits one file.
+  fs.writeFileSync(codex, `if (process.argv.includes('exec')) require('fs').appendFileSync('file', 'turn\\n');`);
   fs.writeFileSync(join(cwd, 'file'), 'one\n');
-  const [id = ''] = /[0-9a-f]{12}/.exec(run('capture') ?? '') ?? [];
-  fs.writeFileSync(join(cwd, 'file'), 'two\n');
-  for (const args of [['diff', id], ['restore', id, '--yes'], ['show', id], ['list'], ['status']]) run(...args);
+  const [manual = ''] = /[0-9a-f]{12}/.exec(snapshots('capture')) ?? [];
+  run('exec', 'edit');
+  const [turn = ''] = /[0-9a-f]{12}(?=.*edit)/.exec(snapshots('list')) ?? [];
+  for (const args of [['capture'], ['diff', manual], ['revert', turn, '-n'], ['restore', manual, '--yes']])
+    snapshots(...args);
+  for (const args of [['show', turn], ['list'], ['status']]) snapshots(...args);
   fs.rmSync(scratch, { recursive: true, force: true });
 }

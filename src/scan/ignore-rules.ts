@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { createRequire } from 'node:module';
-import type ignore from 'ignore';
+import ignore from 'ignore';
 import type Picomatch from 'picomatch';
 import { CodexrError, MISSING, toCodexrError, tolerate } from '../base/errors.js';
 import { isWithin, onDisk, parentOf, toBytePath, toNative, toText, type BytePath } from '../base/paths.js';
@@ -85,8 +85,7 @@ function readRules(path: BytePath): string | undefined {
 
 /** An editor writes a rule in one Unicode form, and macOS may write the name in the other. */
 function compile(texts: string[], ignorecase: boolean): ignore.Ignore {
-  const create = createRequire(import.meta.url)('ignore') as typeof ignore;
-  return create({ ignorecase, allowRelativePaths: true }).add(texts.join('\n').normalize());
+  return ignore({ ignorecase, allowRelativePaths: true }).add(texts.join('\n').normalize());
 }
 
 /** Matches what Codex's permissions deny the agent: native paths and globs, each with all that lies below it. */

@@ -10,7 +10,7 @@ import { chunksOf, putContent, WHOLE_FILE_BYTES, type Source } from './content.j
 import { fromSpec, toSpec, type Entry, type FileEntry, type Spec } from './entry.js';
 import { decodeFrames } from './frames.js';
 import { isHash, type Hash } from './hash.js';
-import { decodeBlock, TABLE_ROW_BYTES, type Block } from './object-index.js';
+import { decodeBlock, type Block } from './object-index.js';
 import { Objects } from './objects.js';
 import type { Run } from './runs.js';
 import type { Store } from './store.js';
@@ -58,11 +58,7 @@ export function withOldStoreIdle<T>({ root, moves }: Layout, waiting: Waiting, t
 }
 
 /** Format 1 had a frame for each block. */
-export const runOf = (block: Block): Run => ({
-  ...block,
-  objects: block.table.length / TABLE_ROW_BYTES,
-  blocks: () => [block],
-});
+export const runOf = (block: Block): Run => ({ ...block, blocks: () => [block] });
 
 export function readOldStore({ root }: Layout): OldStore | undefined {
   const path = join(root, 'log');

@@ -43,106 +43,128 @@ export function decodeBlock(bytes: Buffer): Block | undefined {
   };
 }
 
-// A row is [first four hash bytes, block number, position in the block's table, offset in the block].
-const ROW_WORDS = 4;
+/** A run's blocks, and for each of its objects the block and the offset in that. */
+interface Places {
+  blocks: Block[];
+  blockOf: Uint8Array;
+  offsets: Uint32Array;
+}
 
-/** Hash to location. Typed arrays, because a Map of strings costs four times the memory and load time. */
+interface IndexedRun {
+  run: Run;
+  firstRow: number;
+  places?: Places;
+}
+
+/**
+ * Hash to location. Typed arrays, because a Map of strings costs four times the memory and load time. Hashes are
+ * indexed on first need, and a run is taken apart only once one of its objects is asked for.
+ */
 export class ObjectIndex {
-  private readonly decoded: Block[] = [];
-  private readonly runs: Run[] = [];
   /** Of objects, in all blocks. */
   count = 0;
-  /** Rows are made on first need: a listing of snapshots needs none. */
-  private readonly indexed = { blocks: 0, rows: 0 };
-  private rows = new Uint32Array(1024 * ROW_WORDS);
+  private readonly runs: IndexedRun[] = [];
+  private indexedRuns = 0;
+  /** The first four bytes of each row's hash. */
+  private prefixes = new Int32Array(1024);
   private buckets = new Uint32Array(2048);
-  private readonly key = Buffer.alloc(HASH_BYTES);
 
   get blocks(): Block[] {
-    if (this.runs.length > 0) for (const run of this.runs.splice(0)) this.decoded.push(...run.blocks());
-    return this.decoded;
+    return this.runs.flatMap(run => placesOf(run).blocks);
   }
 
   add(run: Run): void {
-    this.runs.push(run);
-    this.count += run.objects;
+    this.runs.push({ run, firstRow: this.count });
+    this.count += run.table.length / TABLE_ROW_BYTES;
+  }
+
+  blockAt(pack: string, offset: number): Block | undefined {
+    const holds = ({ run }: IndexedRun): boolean =>
+      run.pack === pack && run.offset <= offset && offset < run.offset + run.length;
+    const run = this.runs.findLast(holds);
+    return run && placesOf(run).blocks.find(block => block.offset === offset);
   }
 
   /** Prefers a copy that is not lost. */
   find(hash: Hash): Location | undefined {
-    this.catchUp();
-    this.key.write(hash, 'hex');
-    const prefix = this.key.readUInt32LE(0);
+    if (this.indexedRuns < this.runs.length) this.catchUp();
+    const prefix = prefixOf(hash);
     const mask = this.buckets.length - 1;
     let found: Location | undefined;
     for (let bucket = prefix & mask; this.buckets[bucket]; bucket = (bucket + 1) & mask) {
       const row = this.buckets[bucket]! - 1;
-      if (this.rows[row * ROW_WORDS] !== prefix) continue;
-      const location = this.locate(row);
-      const at = this.rows[row * ROW_WORDS + 2]!;
-      if (this.key.compare(location.block.table, at, at + HASH_BYTES) !== 0) continue;
-      if (!location.block.lost) return location;
-      found = location;
+      if (this.prefixes[row] !== prefix || this.hashAt(row) !== hash) continue;
+      found = this.locate(row);
+      if (!found.block.lost) break;
     }
     return found;
   }
 
   locate(row: number): Location {
-    this.catchUp();
-    const base = row * ROW_WORDS;
-    const block = this.decoded[this.rows[base + 1]!]!;
-    return {
-      row,
-      block,
-      offset: this.rows[base + 3]!,
-      length: block.table.readUInt32LE(this.rows[base + 2]! + HASH_BYTES),
-    };
+    const indexed = this.runAt(row);
+    const [{ blocks, blockOf, offsets }, inRun] = [placesOf(indexed), row - indexed.firstRow];
+    const length = lengthAt(indexed.run.table, inRun * TABLE_ROW_BYTES);
+    return { row, block: blocks[blockOf[inRun]!]!, offset: offsets[inRun]!, length };
   }
 
   hashAt(row: number): Hash {
-    const { table } = this.locate(row).block;
-    const at = this.rows[row * ROW_WORDS + 2]!;
-    return table.toString('hex', at, at + HASH_BYTES);
+    const { run, firstRow } = this.runAt(row);
+    const at = (row - firstRow) * TABLE_ROW_BYTES;
+    return run.table.toString('hex', at, at + HASH_BYTES);
+  }
+
+  private runAt(row: number): IndexedRun {
+    let [low, high] = [0, this.runs.length - 1];
+    while (low < high) {
+      const middle = (low + high + 1) >> 1;
+      if (this.runs[middle]!.firstRow <= row) low = middle;
+      else high = middle - 1;
+    }
+    return this.runs[low]!;
   }
 
   private catchUp(): void {
-    const { indexed } = this;
-    if (indexed.rows === this.count) return;
-    if (this.count * ROW_WORDS > this.rows.length) this.grow();
-    for (const { blocks } = this; indexed.blocks < blocks.length; indexed.blocks++)
-      indexed.rows = this.index(blocks[indexed.blocks]!.table, indexed.blocks, indexed.rows);
-  }
-
-  private index(table: Buffer, block: number, row: number): number {
-    const { rows } = this;
-    for (let at = 0, offset = 0; at < table.length; at += TABLE_ROW_BYTES) {
-      const base = row * ROW_WORDS;
-      rows[base] = wordAt(table, at);
-      rows[base + 1] = block;
-      rows[base + 2] = at;
-      rows[base + 3] = offset;
-      this.place(row++);
-      offset += wordAt(table, at + HASH_BYTES);
+    let from = this.runs[this.indexedRuns]!.firstRow;
+    if (this.count > this.prefixes.length) {
+      const prefixes = new Int32Array(2 ** Math.ceil(Math.log2(this.count)));
+      prefixes.set(this.prefixes);
+      [this.prefixes, this.buckets, from] = [prefixes, new Uint32Array(prefixes.length * 2), 0];
     }
-    return row;
-  }
-
-  private place(row: number): void {
-    const mask = this.buckets.length - 1;
-    let bucket = this.rows[row * ROW_WORDS]! & mask;
-    while (this.buckets[bucket]) bucket = (bucket + 1) & mask;
-    this.buckets[bucket] = row + 1;
-  }
-
-  private grow(): void {
-    const capacity = 2 ** Math.ceil(Math.log2(this.count));
-    const rows = new Uint32Array(capacity * ROW_WORDS);
-    rows.set(this.rows);
-    this.rows = rows;
-    this.buckets = new Uint32Array(capacity * 2);
-    for (let row = 0; row < this.indexed.rows; row++) this.place(row);
+    for (const { run, firstRow } of this.runs.slice(this.indexedRuns)) readPrefixes(run.table, this.prefixes, firstRow);
+    this.indexedRuns = this.runs.length;
+    fillBuckets(this.buckets, this.prefixes, from, this.count);
   }
 }
 
-const wordAt = (bytes: Buffer, at: number): number =>
-  bytes[at]! | (bytes[at + 1]! << 8) | (bytes[at + 2]! << 16) | (bytes[at + 3]! << 24);
+const prefixOf = (hash: Hash): number => parseInt(hash.slice(0, 8), 16) | 0;
+
+const lengthAt = (table: Buffer, at: number): number => table.readUInt32LE(at + HASH_BYTES);
+
+function readPrefixes(table: Buffer, prefixes: Int32Array, row: number): void {
+  const view = new DataView(table.buffer, table.byteOffset, table.length);
+  for (let at = 0, end = table.length; at < end; at += TABLE_ROW_BYTES) prefixes[row++] = view.getInt32(at);
+}
+
+function fillBuckets(buckets: Uint32Array, prefixes: Int32Array, from: number, to: number): void {
+  const mask = buckets.length - 1;
+  for (let row = from; row < to; row++) {
+    let bucket = prefixes[row]! & mask;
+    while (buckets[bucket]) bucket = (bucket + 1) & mask;
+    buckets[bucket] = row + 1;
+  }
+}
+
+function placesOf(indexed: IndexedRun): Places {
+  if (indexed.places) return indexed.places;
+  const [blocks, rows] = [indexed.run.blocks(), indexed.run.table.length / TABLE_ROW_BYTES];
+  const [blockOf, offsets] = [new Uint8Array(rows), new Uint32Array(rows)];
+  let row = 0;
+  blocks.forEach(({ table }, block) => {
+    for (let at = 0, offset = 0; at < table.length; at += TABLE_ROW_BYTES) {
+      blockOf[row] = block;
+      offsets[row++] = offset;
+      offset += lengthAt(table, at);
+    }
+  });
+  return (indexed.places = { blocks, blockOf, offsets });
+}

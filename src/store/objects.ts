@@ -25,7 +25,6 @@ export class Objects {
   /** Lost blocks that the log does not know of yet. */
   readonly unreported: Block[] = [];
   private readonly unpacked = new Recent<Block, Buffer>(UNPACKED_CACHE_BYTES);
-  private readonly byPlace = new Map<string, Block>();
   private readAhead: ReadAhead | undefined;
   private readonly openPacks = new Map<string, number | undefined>();
   private readonly packSizes = new Map<string, number>();
@@ -75,12 +74,6 @@ export class Objects {
     this.packSizes.set(run.pack, Math.max(this.packSizes.get(run.pack) ?? 0, run.offset + run.length));
   }
 
-  blockAt(pack: string, offset: number): Block | undefined {
-    const { blocks } = this.index;
-    for (const block of blocks.slice(this.byPlace.size)) this.byPlace.set(`${block.pack} ${block.offset}`, block);
-    return this.byPlace.get(`${pack} ${offset}`);
-  }
-
   lose(block: Block): boolean {
     if (block.lost) return false;
     block.lost = true;
@@ -122,7 +115,6 @@ export class Objects {
     this.abandon();
     this.index = new ObjectIndex();
     this.packSizes.clear();
-    this.byPlace.clear();
     this.unreported.length = 0;
     this.losses = 0;
     this.epoch++;

@@ -136,6 +136,12 @@ const LogRecord = v.variant('type', [
   v.object({ type: v.literal('drop'), id: v.string(), purge: flag }),
 ]);
 
+// A variant tries each option in turn and words a complaint about it, which is most of what reading a log would cost.
+const BY_KIND = new Map<unknown, (typeof Snapshot.options)[number]>(
+  Snapshot.options.map(option => [option.entries.kind.literal, option]),
+);
+const AnyRecord = v.lazy(value => BY_KIND.get((value as Partial<Snapshot> | null)?.kind) ?? LogRecord);
+
 const leadsSomewhere = v.check<Snapshot>(one => one.kind === 'safety' && one.after !== undefined);
 const Journal = v.object({ safety: v.pipe(Snapshot, leadsSomewhere), restore: Restore, branches: v.array(Branch) });
 
@@ -165,7 +171,7 @@ function parse<Schema extends v.GenericSchema>(schema: Schema, bytes: Buffer): v
 }
 
 /** Both give undefined for bytes that are no such record. */
-export const parseRecord = (bytes: Buffer): LogRecord | undefined => parse(LogRecord, bytes);
+export const parseRecord = (bytes: Buffer): LogRecord | undefined => parse(AnyRecord, bytes);
 export const parseJournal = (bytes: Buffer): Journal | undefined => parse(Journal, bytes);
 
 export const dropOf = ({ id }: { id: string }): LogRecord => ({ type: 'drop', id, purge: true });

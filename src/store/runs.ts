@@ -11,7 +11,8 @@ export interface Run {
   offset: number;
   /** Of all its blocks. */
   length: number;
-  objects: number;
+  /** The tables of all its blocks. */
+  table: Buffer;
   blocks(): Block[];
 }
 
@@ -64,5 +65,5 @@ export function decodeRun(bytes: Buffer): Run | undefined {
     }
     return found;
   };
-  return { pack, offset, length, objects, blocks };
+  return { pack, offset, length, table: bytes.subarray(tablesAt), blocks };
 }

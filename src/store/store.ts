@@ -208,7 +208,7 @@ export class Store {
     if (type === 'T') [this.looseBytes, this.owesPurge] = [0, false];
     if (type === 'L') {
       const place = decodeBlock(payload);
-      const block = place && this.objects.blockAt(place.pack, place.offset);
+      const block = place && this.objects.index.blockAt(place.pack, place.offset);
       if (block) this.objects.lose(block);
       return place !== undefined;
     }
