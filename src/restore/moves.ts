@@ -1,7 +1,7 @@
 import type { BytePath } from '../base/paths.js';
 import { SIDECARS } from '../scan/databases.js';
 import { isGitPath } from '../scan/scope.js';
-import { inodeIn, isFolderStamp } from '../scan/stat.js';
+import { inodeIn, isBornBefore, isFolderStamp } from '../scan/stat.js';
 import { isContent } from '../store/entry.js';
 import type { Decision, Decisions, Situation } from './decision.js';
 import type { Origins } from './origins.js';
@@ -27,8 +27,7 @@ export function settleMoves(
   for (const destination of lost) {
     const { gap, lost: { stamp } = {} } = destination;
     const found = stamp ? byInode?.get(inodeIn(stamp)) : undefined;
-    // An inode is used again as soon as its file is deleted.
-    if (!found || found.born > destination.taken[0]!.span.start || found.source === destination) continue;
+    if (!found || !predates(found, stamp!, destination.taken[0]!.span.start) || found.source === destination) continue;
     if (origins.of(destination) || isInUse(situation, found.source) || !moveBack(found.source, destination)) continue;
     // What was written to it on the way is not taken back by moving it.
     if (!isFolderStamp(stamp) && found.stamp !== stamp) destination.gap = gap;
@@ -41,6 +40,10 @@ interface Found {
   /** As the last change that is taken back left it, if that is known. */
   stamp: string | undefined;
 }
+
+/** An inode is used again as soon as its file is deleted. Within a tick of the clock, only the stamp tells them apart. */
+const predates = ({ born, stamp }: Found, lostStamp: string, moment: number): boolean =>
+  isBornBefore(born, moment) || (born <= moment && stamp === lostStamp);
 
 function inodesOf({ facts }: Situation, decisions: Decision[]): Map<number, Found> {
   const byInode = new Map<number, Found>();

@@ -457,3 +457,15 @@ describe('what is left out', () => {
     expect(fs.existsSync(files.path('__pycache__'))).toBe(true);
   });
 });
+
+test("a new file with a deleted one's inode is not taken for it, however soon it is made", async () => {
+  for (let round = 0; round < 10; round++) {
+    const bench = setUp({ limits: { bytes: 10 } });
+    bench.files.sh('head -c 400 /dev/zero > old; sleep 0.02');
+    const id = await bench.turn(() => {
+      fs.rmSync(bench.files.path('old'));
+      fs.writeFileSync(bench.files.path('new'), 'x'.repeat(200));
+    });
+    expect(await bench.restore(id)).toEqual({ old: 'gap: over-budget', new: 'remove' });
+  }
+});
