@@ -21,7 +21,7 @@ const builtins = {
   setup({ onResolve, onLoad }) {
     onResolve({ filter: new RegExp(`${SLOW.source}|^node:`) }, ({ path, namespace, kind }) => {
       if (namespace === 'builtin') return { external: true };
-      return SLOW.test(path) || kind === 'import-statement' ? { path, namespace: 'builtin' } : undefined;
+      return SLOW.test(path) || kind !== 'require-call' ? { path, namespace: 'builtin' } : undefined;
     });
     onLoad({ filter: SLOW, namespace: 'builtin' }, ({ path }) => ({
       contents: `for (const name of ${JSON.stringify(Object.keys(require(path)))})

@@ -1,3 +1,5 @@
+import { availableParallelism } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { explain } from '../base/errors.js';
 import { positionalsOf } from '../codex/arguments.js';
 import { DISK_FULL } from '../codex/hook-protocol.js';
@@ -12,6 +14,8 @@ import { launchWarnings, type Prepared } from './prepare.js';
 import { complain, notify } from './report.js';
 
 const MUTE_MS = 1000;
+// Codex's start keeps two cores busy, and they are idle while the model thinks. Its first hook ends the wait.
+const [FEW_CORES, CODEX_START_MS] = [2, 300];
 const STOPPED = 'Stopped, because no snapshot could be taken.';
 
 export interface ExecRecording {
@@ -29,7 +33,7 @@ export async function recordExec(prepared: Prepared, trustsHooks: boolean, stop:
   let stopped = false;
   const warn = (error: unknown): void => void (stopped || complain(error));
   const engine = remoteEngine(
-    { ...settings.engine, watch: true },
+    { ...settings.engine, resident: true, watch: true },
     { recovered: recovery => notify(describeRecovery(recovery)), progress: name => (task = name) },
   );
   const explained = <Result>(waiting: Promise<Result>): Promise<Result> => {
@@ -61,14 +65,20 @@ export async function recordExec(prepared: Prepared, trustsHooks: boolean, stop:
   const label = positionalsOf(launch.args).slice(1).at(-1)?.value;
   const isNew = !['resume', 'fork'].includes(positionalsOf(launch.args)[1]?.value ?? '');
   const hasUntold = !isNew && engine.hasUntold(site.place).catch(() => true);
-  const saved = recorder.beforeSubmit(site, { label }, { bulk: !trustsHooks });
+  let saved: Promise<boolean> | undefined;
+  const save = (): Promise<boolean> => (saved ??= recorder.beforeSubmit(site, { label }, { bulk: !trustsHooks }));
+  const patience = trustsHooks && availableParallelism() <= FEW_CORES ? CODEX_START_MS : 0;
   hooks.channel?.listen(
-    call => (stopped ? Promise.resolve({ go: false, reason: STOPPED }) : explained(follower.onHook(call))),
+    call => {
+      void save();
+      return stopped ? Promise.resolve({ go: false, reason: STOPPED }) : explained(follower.onHook(call));
+    },
     error => failed(error).then(() => ({ go: false, reason: DISK_FULL })),
   );
   return {
-    saved: trustsHooks ? saved : explained(saved),
+    saved: trustsHooks ? sleep(patience, undefined, { ref: false }).then(save) : explained(save()),
     async finish() {
+      void save();
       await follower.refresh();
       await explained(recorder.endAll({ draft: site }));
       await tidyUp({ engine, home: launch.home }, site.place)

@@ -142,7 +142,7 @@ export class Follower {
     const { host } = this;
     const saved = this.recorder.promptSubmitted(site, turn, prompt);
     if (!host.promptsGoAhead && !(await saved)) return { go: false };
-    prepareNaming();
+    prepareNaming(this.launch.roots[0]!);
     // The question would wait behind the snapshot, and files cannot have moved under a conversation that just began.
     if (host.promptsGoAhead && (rollout?.transcript.turns.length ?? 0) <= 1) return { go: true };
     return { go: true, context: await host.contextFor?.(site).catch((error: unknown) => void host.warn(error)) };

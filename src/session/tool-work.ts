@@ -12,9 +12,10 @@ export const labelOf = (text: string | undefined): string | undefined => text?.t
 /** Only these can destroy a large file without naming it. */
 export const needsBulk = (tool: string): boolean => tool === 'Bash' || tool.startsWith('mcp__');
 
-/** Loads the shell's parser while the model thinks. A failure is met again by the first tool. */
-export function prepareNaming(): void {
-  setTimeout(() => void Promise.allSettled([import('../codex/named-paths.js')]), PREPARE_DELAY_MS).unref();
+/** Loads the shell's parser and has it compiled while the model thinks. A failure is met again by the first tool. */
+export function prepareNaming(cwd: string): void {
+  const rehearse = (): unknown => Promise.allSettled([describeTool({ tool: 'Bash', input: "rm -f 'name'", cwd })]);
+  setTimeout(rehearse, PREPARE_DELAY_MS).unref();
 }
 
 /** A step's label, and the paths that its tool names when run in the call's folder or in any of `workdirs`. */
