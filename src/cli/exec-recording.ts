@@ -48,7 +48,12 @@ export async function recordExec(prepared: Prepared, trustsHooks: boolean, stop:
     recorder.cancel();
     return Promise.resolve('stop');
   };
-  const recorder: Recorder = new Recorder(engine, settings.enabled, { failed, warn, notice: notify });
+  const recorder: Recorder = new Recorder(engine, settings.enabled, {
+    failed,
+    warn,
+    notice: notify,
+    endsWithTurn: true,
+  });
   // The first snapshot keeps the engine busy, so the prompt waits for it only if there may be something to tell.
   const contextFor = async (at: Site): Promise<string | undefined> => {
     const isFromHere = at.place.conversation?.folders?.every(folder => folder === site.place.roots[0]);

@@ -3,7 +3,7 @@ export class Postponed<Task> {
   private held: { task: Task; timer: NodeJS.Timeout } | undefined;
 
   constructor(
-    private readonly delayMs: number,
+    private readonly delayMs: () => number,
     private readonly run: (task: Task) => void,
   ) {}
 
@@ -13,7 +13,7 @@ export class Postponed<Task> {
 
   set(task: Task): void {
     this.flush();
-    this.held = { task, timer: setTimeout(() => this.flush(), this.delayMs) };
+    this.held = { task, timer: setTimeout(() => this.flush(), this.delayMs()) };
   }
 
   flush(): void {

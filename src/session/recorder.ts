@@ -3,7 +3,7 @@ import { createSerial } from '../base/serial.js';
 import { commandHasEnded } from '../codex/command-processes.js';
 import type { TranscriptEvent } from '../codex/transcript.js';
 import type { Engine } from '../engine/engine.js';
-import { Postponed } from './postponed.js';
+import { Courtesy } from './courtesy.js';
 import { record } from './record.js';
 import {
   GRACE_MS,
@@ -21,9 +21,6 @@ import { labelOf } from './tool-work.js';
 
 export type { Site } from './site.js';
 
-// A sweep takes two cores, and right after a hook or a tool Codex needs one to send its request.
-const RECHECK_DELAY_MS = 80;
-
 export type Choice = 'stop' | 'go-on' | 'retry';
 
 export interface RecorderHost {
@@ -34,6 +31,8 @@ export interface RecorderHost {
   notice?(text: string): void;
   /** After a turn's end snapshot. */
   turnRecorded?(site: Site, turn: string): void;
+  /** The user waits for the last snapshot too, so none is put off. */
+  endsWithTurn?: boolean;
 }
 
 interface Conversation {
@@ -49,7 +48,10 @@ export class Recorder {
   private readonly conversations = new Map<string | undefined, Conversation>();
   private readonly kept = new Set<string>();
   private readonly holds = new Set<() => void>();
-  private readonly recheck = new Postponed<string>(RECHECK_DELAY_MS, id => this.unwaited(this.engine.recheck(id)));
+  private readonly courtesy = new Courtesy(id => {
+    this.unwaited(this.engine.recheck(id));
+    return this.lastUnwaited;
+  });
   private draft: Draft | undefined;
   private lastUnwaited: Promise<unknown> = Promise.resolve();
   /** It has taken, or tried to take, a snapshot. */
@@ -161,7 +163,7 @@ export class Recorder {
   }
 
   async settled(): Promise<void> {
-    await this.serial(() => this.recheck.flush());
+    await this.serial(() => this.courtesy.recheckNow());
     await this.lastUnwaited;
   }
 
@@ -189,6 +191,7 @@ export class Recorder {
       const finish = (go: boolean): void => void (this.holds.delete(giveUp) && resolve(go));
       const giveUp = (): void => finish(false);
       this.holds.add(giveUp);
+      this.courtesy.hurry();
       this.serial(() => this.attempt(site, event, () => this.holds.has(giveUp))).then(finish, (error: unknown) => {
         this.host.warn(error);
         giveUp();
@@ -230,23 +233,26 @@ export class Recorder {
     const { place, thread, keptBy } = site;
     if (effect.type === 'amend')
       return this.unwaited(this.engine.amend(effect.id, { ...effect.fields, thread, keptBy }));
-    if (effect.type === 'recheck') return this.recheck.set(effect.id);
+    if (effect.type === 'recheck') return this.courtesy.recheckLater(effect.id);
     if (effect.type === 'start-grace')
       return void setTimeout(() => this.tell(site, { type: 'grace-over', turn: effect.turn }), GRACE_MS).unref();
     const { moment, options } = effect;
     this.used = true;
-    this.recheck.flush();
+    // It is taken as of the tool's end, so it can be taken a little later.
+    const canWait = moment.kind === 'pause' && options.asOf !== undefined && this.holds.size === 0;
+    if (canWait && !this.host.endsWithTurn) await this.courtesy.lull();
+    this.courtesy.recheckNow();
     const taken = await this.engine.capture(place, { ...moment, thread, keptBy }, options).catch((error: unknown) => {
       this.advance(site, { type: 'failed', moment });
       throw error;
     });
     this.advance(site, { type: 'taken', moment, options, taken });
-    if (effect.recheck && !taken.swept) this.recheck.set(taken.id);
+    if (effect.recheck && !taken.swept) this.courtesy.recheckLater(taken.id);
     if (moment.kind === 'end') this.host.turnRecorded?.(site, moment.turn);
   }
 
   private async scan(site: Site): Promise<void> {
-    this.recheck.flush();
+    this.courtesy.recheckNow();
     const { notice } = (await this.covers(site)) ? await this.engine.warm(site.place) : {};
     if (notice) this.host.notice?.(notice);
   }

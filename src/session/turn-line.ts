@@ -14,9 +14,12 @@ const SETTLE_MS = 150;
 /** The line after a turn. Turns that follow each other at once are reported when the last has ended. */
 export class TurnLine {
   private ended: { site: Site; turn: string }[] = [];
-  private readonly postponed = new Postponed<Session>(SETTLE_MS, session => {
-    this.show(session).catch((error: unknown) => isCancelled(error) || this.warn(error));
-  });
+  private readonly postponed = new Postponed<Session>(
+    () => SETTLE_MS,
+    session => {
+      this.show(session).catch((error: unknown) => isCancelled(error) || this.warn(error));
+    },
+  );
 
   constructor(private readonly warn: (error: unknown) => void) {}
 
