@@ -38,7 +38,11 @@ export async function apply(core: Core, plan: Plan, { beforeTurn, ...passage }: 
     };
     const journal = { safety, restore, branches: branchesAfter(ledger, restore, beforeTurn) };
     const skipped = await runRestore(store, journal, { changes, units, scannedAt, progress: core.events.progress });
-    if (core.workspace.current?.project === project) core.workspace.current.last = safety;
+    const bench = core.workspace.current;
+    if (bench?.project === project) {
+      bench.last = safety;
+      bench.scanner.forgoCaching();
+    }
     const gaps = [...skipped].map(([path, obstacle]): PlannedPath => ({
       path,
       isFolder: false,

@@ -149,6 +149,11 @@ export class Scanner {
     return !this.isCached || this.saver.uncachedChunks * CACHE_ROWS_A_CHUNK > this.model.stamps.paths.length;
   }
 
+  /** What was just read has been replaced, so a cache of it would spare the next process nothing. */
+  forgoCaching(): void {
+    this.saver.uncachedChunks = 0;
+  }
+
   /** With `always`, even if it would spare the next process little. */
   async saveCache(always = false): Promise<void> {
     const { model, classifier } = this;

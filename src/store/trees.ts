@@ -11,7 +11,7 @@ import {
 } from './entry.js';
 import { isHash, type Hash } from './hash.js';
 import type { Objects } from './objects.js';
-import { namesOf, type BytePath } from '../base/paths.js';
+import { nameOf, namesOf, parentOf, type BytePath } from '../base/paths.js';
 import { Recent } from '../base/recent.js';
 
 /** One folder. `rest` stands for every name that has no entry: absent only if the folder was listed completely. */
@@ -28,6 +28,7 @@ export interface Change {
 
 const CACHED_ENTRIES = 60_000;
 const CACHED_DIFFERENCES = 10_000;
+const CACHED_FOLDERS = 5000;
 const SPLIT = 's';
 const FEWEST_ENTRIES_A_PART = 8;
 const EMPTY: Tree = { rest: ABSENT_SPEC, entries: new Map() };
@@ -39,6 +40,8 @@ export class Trees {
   private readonly wholes = new Recent<Hash, Tree>(CACHED_ENTRIES);
   private readonly objectsRead = new Recent<Hash, string[]>(CACHED_ENTRIES);
   private readonly compared = new Recent<string, Difference[]>(CACHED_DIFFERENCES);
+  /** A plan looks up each of its paths several times, mostly in one tree. */
+  private lookedIn: { top?: Hash; folders: Map<BytePath, Entry> } = { folders: new Map() };
 
   constructor(private readonly objects: Objects) {}
 
@@ -81,6 +84,7 @@ export class Trees {
     this.wholes.clear();
     this.compared.clear();
     this.objectsRead.clear();
+    this.lookedIn = { folders: new Map() };
   }
 
   /** Nothing lies below a file or a link, and what lies below the unknown is unknown. */
@@ -90,7 +94,12 @@ export class Trees {
   }
 
   lookup(top: Hash, path: BytePath): Entry {
-    return namesOf(path).reduce<Entry>((entry, name) => this.child(entry, name), topOf(top));
+    if (path === '') return topOf(top);
+    if (this.lookedIn.top !== top || this.lookedIn.folders.size > CACHED_FOLDERS)
+      this.lookedIn = { top, folders: new Map() };
+    const [{ folders }, parent] = [this.lookedIn, parentOf(path)];
+    if (!folders.has(parent)) folders.set(parent, this.lookup(top, parent));
+    return this.child(folders.get(parent)!, nameOf(path));
   }
 
   child(entry: Entry, name: string): Entry {
