@@ -112,7 +112,8 @@ export class Scanner {
     const found = await this.markStale(this.model!, sweep || isFirst);
     await this.guarded(model => this.refresh(model, doubt));
     if (found.swept) this.sweptAt = started;
-    if (options.resident) this.model!.stamps.startHelper('often');
+    // A first capture is the peak of memory already.
+    if (options.resident && (this.isCached || !isFirst)) this.model!.stamps.startHelper('often');
     return { tree: this.sealed!.tree, swept: found.swept, unreported: isFirst ? [] : found.unreported };
   }
 

@@ -10,6 +10,8 @@ export const STAMP_WORDS = 4;
 // Below these a second thread saves less than it costs: in time to start, and in memory.
 const HELPER_FROM_SLOTS = { once: 30_000, often: 2000 };
 const SLOTS_PER_CLAIM = 128;
+// One message with all paths would be in memory three times over.
+const PATHS_A_MESSAGE = 1000;
 // A helper that died inside a claim never reports it.
 const HELPER_PATIENCE_MS = 2000;
 
@@ -146,11 +148,9 @@ export class Stamps {
   startHelper(sweeps: 'once' | 'often'): void {
     if (this.helper || this.paths.length < HELPER_FROM_SLOTS[sweeps]) return;
     const entry = createRequire(import.meta.url).resolve('#sweep-worker');
-    const worker = new Worker(entry, {
-      workerData: this.paths.join('\0'),
-      execArgv: [],
-      resourceLimits: { maxYoungGenerationSizeMb: 2 },
-    });
+    const worker = new Worker(entry, { execArgv: [], resourceLimits: { maxYoungGenerationSizeMb: 2 } });
+    for (let at = 0; at < this.paths.length; at += PATHS_A_MESSAGE)
+      worker.postMessage(this.paths.slice(at, at + PATHS_A_MESSAGE).join('\0'));
     // Without the helper this thread sweeps alone, with the same result.
     worker.on('error', () => this.close()).unref();
     this.helper = { worker, unsent: new Set() };

@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { CodexrError, toCodexrError } from '../base/errors.js';
 import { disk, removeFile, syncPath } from '../base/disk.js';
+import { LONGEST_CHUNK } from './chunker.js';
 import { CodecRing, copyInto, RING_SLOTS, type Ticket } from './codec-ring.js';
 import { CODEC, compress } from './codec.js';
 import { HASH_BYTES, type Hash } from './hash.js';
@@ -81,7 +82,7 @@ export class PackWriter {
 
   /** Copies the bytes and does no I/O. */
   add(hash: Hash, bytes: Buffer): void {
-    if (this.batch && this.batch.used + bytes.length > this.batch.bytes!.length) {
+    if (this.batch && this.batch.used + bytes.length > BLOCK_BYTES) {
       this.full.push(this.batch);
       this.batch = undefined;
     }
@@ -142,8 +143,10 @@ export class PackWriter {
     for (const { name, flushed } of packs) if (flushed === 0) removeFile(packPath(this.folder, name));
   }
 
+  /** Any chunk fits in a spare buffer. Spent ones would pile up, since reading a long file sets off no collection. */
   private allocate(size: number): Buffer {
-    return size > BLOCK_BYTES ? Buffer.allocUnsafe(size) : (this.spare.pop() ?? Buffer.allocUnsafe(BLOCK_BYTES));
+    if (size > LONGEST_CHUNK) return Buffer.allocUnsafe(size);
+    return this.spare.pop() ?? Buffer.allocUnsafe(this.inMemory ? Math.max(size, BLOCK_BYTES) : LONGEST_CHUNK);
   }
 
   private queue(batch: Batch): void {
@@ -180,7 +183,7 @@ export class PackWriter {
     [batch.bytes, batch.block] = [undefined, { pack: pack.name, offset: pack.size, length: body.length + 1, table }];
     this.written.push(batch.block);
     pack.size += body.length + 1;
-    if (bytes.length === BLOCK_BYTES) this.spare.push(bytes);
+    if (bytes.length === LONGEST_CHUNK) this.spare.push(bytes);
   }
 
   private requireRoom(): void {
