@@ -83,9 +83,13 @@ function rehearse() {
   const scratch = fs.mkdtempSync(join(tmpdir(), 'codexr-build-'));
   const [cwd, home, codex] = ['project', 'home', 'codex.js'].map(name => join(scratch, name));
   const { bytecodePath, workOf } = require('../dist/compiled.cjs');
+  // Bytecode fits only the flags that it was saved under, so the one that the engine's thread sets is taken back.
   const keepBytecode = `const [main, bytecode] = process.argv.splice(1, 2, 'codexr');
     const script = require(main);
-    process.on('exit', () => fs.writeFileSync(bytecode, script.createCachedData()));`;
+    process.on('exit', () => {
+      v8.setFlagsFromString('--heap-growing-percent=0');
+      fs.writeFileSync(bytecode, script.createCachedData());
+    });`;
   const run = (...args) => {
     const bytecode = join(process.cwd(), bytecodePath(BUNDLE, workOf(args)));
     const env = { ...process.env, CODEX_HOME: home, CODEXR_CODEX_BIN: codex };
