@@ -2,8 +2,9 @@ import { availableParallelism } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { explain } from '../base/errors.js';
 import { positionalsOf } from '../codex/arguments.js';
-import { DISK_FULL } from '../codex/hook-protocol.js';
+import { DISK_FULL, type HookAnswer, type HookCall } from '../codex/hook-protocol.js';
 import { remoteEngine } from '../engine/remote-engine.js';
+import { REQUEST_MS } from '../session/courtesy.js';
 import { Follower } from '../session/follower.js';
 import { Recorder, type Choice } from '../session/recorder.js';
 import { tidyUp } from '../session/retention.js';
@@ -72,17 +73,28 @@ export async function recordExec(prepared: Prepared, trustsHooks: boolean, stop:
   const hasUntold = !isNew && engine.hasUntold(site.place).catch(() => true);
   let saved: Promise<boolean> | undefined;
   const save = (): Promise<boolean> => (saved ??= recorder.beforeSubmit(site, { label }, { bulk: !trustsHooks }));
-  const patience = trustsHooks && availableParallelism() <= FEW_CORES ? CODEX_START_MS : 0;
+  const givesWay = trustsHooks && availableParallelism() <= FEW_CORES;
+  let firstPrompt: Promise<unknown> | undefined;
+  const answer = async (call: HookCall): Promise<HookAnswer> => {
+    await firstPrompt;
+    void save();
+    return follower.onHook(call);
+  };
   hooks.channel?.listen(
     call => {
-      void save();
-      return stopped ? Promise.resolve({ go: false, reason: STOPPED }) : explained(follower.onHook(call));
+      if (stopped) return Promise.resolve({ go: false, reason: STOPPED });
+      if (!givesWay || !isNew || firstPrompt || call.hook_event_name !== 'UserPromptSubmit')
+        return explained(answer(call));
+      // A new conversation's prompt goes ahead whatever the answer, so Codex gets that first.
+      firstPrompt = sleep(REQUEST_MS).then(() => (void save(), follower.onHook(call)));
+      return Promise.resolve({ go: true });
     },
     error => failed(error).then(() => ({ go: false, reason: DISK_FULL })),
   );
   return {
-    saved: trustsHooks ? sleep(patience, undefined, { ref: false }).then(save) : explained(save()),
+    saved: trustsHooks ? sleep(givesWay ? CODEX_START_MS : 0, undefined, { ref: false }).then(save) : explained(save()),
     async finish() {
+      await firstPrompt;
       void save();
       await follower.refresh();
       await explained(recorder.endAll({ draft: site }));

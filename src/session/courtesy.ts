@@ -1,8 +1,8 @@
 import { Postponed } from './postponed.js';
 
-// After a tool Codex needs about this long to send its next request.
-const REQUEST_MS = 40;
-// After a prompt it also waits for `git status`, which takes about as long as a sweep.
+/** After a hook or a tool, Codex needs about this long to send its next request. */
+export const REQUEST_MS = 40;
+// It also waits for `git status`, which takes about as long as a sweep.
 const [RECHECK_MS, MOST_STATUS_MS] = [80, 160];
 
 /** Keeps the work that nothing waits for off the cores while Codex needs them. */
