@@ -1,15 +1,13 @@
 import { execFileSync } from 'node:child_process';
-import fs from 'node:fs';
 import { join } from 'node:path';
 import { disk } from '../../src/base/disk.js';
 import { toBytePath } from '../../src/base/paths.js';
 import type { Place } from '../../src/engine/api.js';
 import { createEngine, type Engine } from '../../src/engine/engine.js';
 import { codexrBin } from '../offline/codex-home.js';
+import { STAT_ALL } from './floors.js';
 import { interleave, row, settle, timed } from './measure.js';
 import type { Tree } from './tree.js';
-
-const STAT_ALL = "for (const path of fs.readFileSync(process.argv[1], 'utf8').split('\\0')) fs.lstatSync(path)";
 
 export const snapshots = (cwd: string, home: string, args: string[]): string =>
   execFileSync(codexrBin, ['snapshots', ...args], {
@@ -40,8 +38,7 @@ export function recordTurns(
 
 /** The commands that start cold, against what no Node program can go below; and the syncs that a user waits for. */
 export async function benchCommands(tree: Tree, scratch: string, rounds: number): Promise<void> {
-  const [home, list] = [join(scratch, 'commands'), join(scratch, 'paths')];
-  fs.writeFileSync(list, tree.files.join('\0'));
+  const [home, list] = [join(scratch, 'commands'), tree.listIn(scratch)];
   const { engine, place, turn } = recordTurns(tree.root, home);
   let last = '';
   for (let i = 0; i < 20; i++) last = await turn(() => tree.edit(tree.pick(10)));
@@ -66,6 +63,7 @@ export async function benchCommands(tree: Tree, scratch: string, rounds: number)
   const node = (...args: string[]): unknown => execFileSync(process.execPath, args);
   const contenders = [
     { name: 'bare', run: () => node('-e', '0') },
+    { name: 'print', run: () => node('-e', "require('zlib'); process.stdout.write('a line')") },
     { name: 'floor', run: () => node('-e', STAT_ALL, list) },
     ...[['capture'], ['list'], ['show', last], ['status']].map(args => ({
       name: args[0]!,
@@ -82,7 +80,10 @@ export async function benchCommands(tree: Tree, scratch: string, rounds: number)
     'starting Node and a stat of each file': times.floor,
   });
   for (const name of ['list', 'show', 'status'])
-    row(`\`snapshots ${name}\``, times[name]!, 'ms', { 'starting Node': times.bare });
+    row(`\`snapshots ${name}\``, times[name]!, 'ms', {
+      'starting Node': times.bare,
+      'and loading zlib and printing': times.print,
+    });
 }
 
 async function countSyncs(task: () => Promise<unknown>): Promise<number> {

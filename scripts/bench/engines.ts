@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { snapshots } from './commands.js';
+import { timeColdRewrite, timeRewrite } from './floors.js';
 import { interleave, row, settle, timed } from './measure.js';
 import { git, type Tree } from './tree.js';
 
@@ -13,7 +14,8 @@ export interface Contender {
   capture(): Promise<string> | string;
   /** Saves the present state first, as a restore that can be undone must. */
   restore: (id: string) => unknown;
-  /** As `restore`, where the TUI would have swept while the command was typed. */
+  /** What the TUI does while the command is typed, and the restore that follows that. */
+  sweepAhead?: () => unknown;
   restoreAhead?: (id: string) => unknown;
   close?(): void;
 }
@@ -70,6 +72,7 @@ export function resident({ root }: Pick<Tree, 'root'>, codexHome: string, watch:
     store: storeOf(codexHome),
     capture: () => ask({}),
     restore: id => ask({ restore: id }),
+    sweepAhead: () => ask({ warm: true }),
     restoreAhead: id => ask({ restore: id, sweptWithin: 60_000 }),
     close: () => child.disconnect(),
   };
@@ -139,6 +142,12 @@ export async function benchEngines(tree: Tree, scratch: string, rounds: number):
     );
     row(`Restore of ${count} files, resident, after a turn`, ahead.resident!, 'ms', peersOf(ahead));
   }
+  const list = tree.listIn(scratch);
+  const floors = await interleave([{ name: 'warm' }, { name: 'cold' }], 3, ({ name }) =>
+    name === 'warm' ? timeRewrite(tree.pick(1000)) : timeColdRewrite(tree.pick(1000), list),
+  );
+  row('Floor: read, write, sync and rename 1000 files', floors.warm!, 'ms');
+  row('Floor: start Node, stat every file, and the same', floors.cold!, 'ms');
   for (const contender of all) contender.close?.();
   return edits[SHADOW]!;
 }
@@ -150,7 +159,7 @@ async function timeRestore(tree: Tree, contender: Contender, count: number, afte
   const [id, expected] = [await contender.capture(), tree.fingerprint(paths)];
   tree.edit(paths);
   await settle();
-  if (afterTurn) await Promise.resolve(contender.capture()).then(settle);
+  if (afterTurn) await Promise.resolve(contender.capture()).then(contender.sweepAhead).then(settle);
   const time = await timed(() => ((afterTurn && contender.restoreAhead) || contender.restore)(id));
   if (tree.fingerprint(paths) !== expected) throw new Error(`${contender.name} did not restore ${count} files exactly`);
   return time;

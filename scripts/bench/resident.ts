@@ -11,7 +11,14 @@ const engine = remoteEngine(
 
 const place = { roots: [toBytePath(root)] };
 
-async function serve({ restore: snapshot, sweptWithin }: { restore?: string; sweptWithin?: number }): Promise<string> {
+interface Request {
+  warm?: boolean;
+  restore?: string;
+  sweptWithin?: number;
+}
+
+async function serve({ warm, restore: snapshot, sweptWithin }: Request): Promise<string> {
+  if (warm) return engine.warm(place).then(() => '');
   if (!snapshot) return (await engine.captureByHand(place, undefined, !watch)).id;
   return (await engine.apply(await engine.plan(place, { goal: { kind: 'rewind', snapshot }, sweptWithin }))).safety!;
 }

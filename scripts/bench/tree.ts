@@ -71,6 +71,12 @@ export class Tree {
     else fs.rmSync(join(root, '.git'), { recursive: true });
   }
 
+  /** Writes the names of all files to a file in `folder`, and gives its path. */
+  listIn(folder: string): string {
+    fs.writeFileSync(join(folder, 'paths'), this.files.join('\0'));
+    return join(folder, 'paths');
+  }
+
   pick(count: number): string[] {
     const picked = new Set<string>();
     while (picked.size < count) picked.add(this.editable[Math.floor(this.next() * this.editable.length)]!);

@@ -34,11 +34,14 @@ export async function type(terminal: Terminal, text: string): Promise<void> {
 }
 
 export async function benchTui(tree: Tree, rounds: number, shadowCapture: number | undefined): Promise<void> {
-  let [thinking, turn, toEdit] = [0, 0, [] as string[]];
+  let [thinking, answering, turn, toEdit] = [0, 0, 0, [] as string[]];
   const script = (): { shell: string; until(): Promise<void> }[] => [
     { shell: `sed -i '$a edited' ${toEdit.map(path => `'${path}'`).join(' ')}`, until: () => sleep(thinking) },
   ];
-  const world = await World.create({ workspace: tree.root, script: () => [...script(), { say: `Finished ${turn}.` }] });
+  const world = await World.create({
+    workspace: tree.root,
+    script: () => [...script(), { say: `Finished ${turn}.`, until: async () => answering && sleep(answering) }],
+  });
   try {
     const first = await world.launch();
     await first.until(() => isSaved(world));
@@ -97,14 +100,17 @@ export async function benchTui(tree: Tree, rounds: number, shadowCapture: number
 
     await Promise.all(sessions.map(({ terminal }) => terminal.close()));
     thinking = THINKING_MS;
-    const execs = await interleave(PROGRAMS, rounds, async ({ program }) => {
-      toEdit = tree.pick(10);
-      await settle();
-      const start = performance.now();
-      await world.run(['exec', '--skip-git-repo-check', 'go'], { program });
-      return performance.now() - start;
-    });
-    row(`\`exec\` of a one-tool turn, model takes ${thinking} ms`, execs.codexr!, 'ms', { 'plain Codex': execs.plain });
+    for (answering of [0, THINKING_MS]) {
+      const execs = await interleave(PROGRAMS, rounds * 2, async ({ program }) => {
+        toEdit = tree.pick(10);
+        await settle();
+        const start = performance.now();
+        await world.run(['exec', '--skip-git-repo-check', 'go'], { program });
+        return performance.now() - start;
+      });
+      const what = `\`exec\` of a one-tool turn, model takes ${thinking} + ${answering} ms`;
+      row(what, execs.codexr!, 'ms', { 'plain Codex': execs.plain });
+    }
   } finally {
     await world.close();
   }
