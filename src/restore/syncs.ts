@@ -57,8 +57,8 @@ export class Syncs {
 
 async function syncVolumes(paths: BytePath[]): Promise<boolean> {
   // A folder may itself be where a volume is mounted.
-  const folders = [...paths.filter(path => !isStagingName(nameOf(path))), ...new Set(paths.map(parentOf))];
-  const volumes = new Map(folders.map(folder => [statOf(folder)?.dev, folder]));
+  const folders = new Set([...paths.filter(path => !isStagingName(nameOf(path))), ...paths.map(parentOf)]);
+  const volumes = new Map([...folders].map(folder => [statOf(folder)?.dev, folder]));
   volumes.delete(undefined);
   const results = await Promise.all([...volumes.values()].map(folder => disk.syncVolume(toNative(folder))));
   return results.every(Boolean);

@@ -15,6 +15,10 @@ const SUBMISSIONS = RING_SLOTS * WORDS;
 const HEADER_BYTES = (SUBMISSIONS + 1) * 4;
 // A thread that died with a slot in its hands never finishes it.
 const PATIENCE_MS = 2000;
+// A restore saves, reads back and unpacks in a row, and a thread takes as long to start as 200 blocks do.
+const LINGER_MS = 300;
+
+let idle: { ring: CodecRing; timer: NodeJS.Timeout } | undefined;
 
 /** `copy` moves shared memory a byte at a time, and `fill` all at once. */
 export function copyInto(target: Buffer, bytes: Buffer, at = 0): Buffer {
@@ -42,6 +46,10 @@ export class CodecRing {
 
   /** Without the second thread this one does it all, with the same result. */
   static open(): CodecRing {
+    const lingering = idle?.ring;
+    clearTimeout(idle?.timer);
+    idle = undefined;
+    if (lingering) return lingering;
     const ring = new CodecRing();
     const entry = createRequire(import.meta.url).resolve('#codec-worker');
     const resourceLimits = { maxYoungGenerationSizeMb: 1 };
@@ -50,7 +58,7 @@ export class CodecRing {
     return ring;
   }
 
-  /** `input` must stay as it is until the ticket is redeemed. */
+  /** `input` must stay as it is until the ticket is released. */
   submit(task: Task, input: Buffer): Ticket {
     const { words } = this;
     let slot = input.length > SLOT_BYTES ? -1 : RING_SLOTS - 1;
@@ -65,20 +73,20 @@ export class CodecRing {
     return { slot, task, input };
   }
 
-  /** Gives `use` the result, which lasts only for that call. While the other thread is on it, this one does others. */
-  redeem<T>({ slot, task, input }: Ticket, use: (output: Buffer | undefined) => T): T {
-    if (slot < 0) return use(TASKS[task](input));
+  /** The result, which lasts until `release`. While the other thread is on it, this one does others. */
+  resultOf({ slot, task, input }: Ticket): Buffer | undefined {
+    if (slot < 0) return TASKS[task](input);
     const [{ words }, at] = [this, slot * WORDS + STATE];
     this.work(slot);
-    while (Atomics.load(words, at) === CLAIMED) {
-      if (!this.workOnAny() && Atomics.wait(words, at, CLAIMED, PATIENCE_MS) === 'timed-out')
-        return use(TASKS[task](input));
-    }
-    try {
-      return use(words[at] === DONE ? this.bytesOf(slot, words[slot * WORDS + LENGTH]!) : TASKS[task](input));
-    } finally {
-      Atomics.store(words, at, FREE);
-    }
+    while (Atomics.load(words, at) === CLAIMED)
+      if (!this.workOnAny() && Atomics.wait(words, at, CLAIMED, PATIENCE_MS) === 'timed-out') break;
+    return Atomics.load(words, at) === DONE ? this.bytesOf(slot, words[slot * WORDS + LENGTH]!) : TASKS[task](input);
+  }
+
+  /** A slot that the other thread is still on stays out of use. */
+  release({ slot }: Ticket): void {
+    for (const state of slot < 0 ? [] : [QUEUED, DONE, GIVEN_UP])
+      Atomics.compareExchange(this.words, slot * WORDS + STATE, state, FREE);
   }
 
   /** The second thread's whole life. */
@@ -89,8 +97,15 @@ export class CodecRing {
     }
   }
 
+  /** The next `open` may get this one again. */
   close(): void {
-    void this.worker?.terminate();
+    const isClear = Array.from({ length: RING_SLOTS }).every((_, slot) => this.words[slot * WORDS + STATE] === FREE);
+    if (idle || !isClear) return void this.worker?.terminate();
+    const end = (): void => {
+      idle = undefined;
+      void this.worker?.terminate();
+    };
+    idle = { ring: this, timer: setTimeout(end, LINGER_MS).unref() };
   }
 
   private workOnAny(): boolean {

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { CodexrError, tolerate } from '../base/errors.js';
 import { readAt } from '../base/disk.js';
 import { hashOf, type Hash } from './hash.js';
-import { ObjectIndex, type Block } from './object-index.js';
+import { ObjectIndex, type Block, type Location } from './object-index.js';
 import { CODEC, decompress } from './codec.js';
 import { ReadAhead } from './read-ahead.js';
 import { packPath, PackWriter } from './pack-writer.js';
@@ -50,7 +50,7 @@ export class Objects {
     const { batch, offset = 0, length = 0 } = this.writer.pending.get(hash) ?? {};
     if (batch?.bytes) return Buffer.from(batch.bytes.subarray(offset, offset + length));
     const location = batch ? { block: batch.block!, offset, length } : this.index.find(hash);
-    const bytes = location && this.unpack(location.block)?.subarray(location.offset, location.offset + location.length);
+    const bytes = location && (this.readAhead?.objectAt(location) ?? this.objectAt(location));
     if (bytes && hashOf(bytes) === hash) return bytes;
     if (location && this.lose(location.block)) this.unreported.push(location.block);
     const path = location && packPath(this.folder, location.block.pack);
@@ -120,15 +120,10 @@ export class Objects {
     this.epoch++;
   }
 
-  private unpack(block: Block): Buffer | undefined {
-    const cached = this.unpacked.get(block);
-    if (cached) return cached;
-    const bytes = this.readAhead?.unpacked(block) ?? unpack(this.readBlock(block));
-    return bytes && this.remember(block, bytes);
-  }
-
-  private remember(block: Block, bytes: Buffer): Buffer {
-    return this.unpacked.set(block, bytes, bytes.buffer.byteLength);
+  private objectAt({ block, offset, length }: Omit<Location, 'row'>): Buffer | undefined {
+    let bytes = this.unpacked.get(block);
+    if (!bytes && (bytes = unpack(this.readBlock(block)))) this.unpacked.set(block, bytes, bytes.buffer.byteLength);
+    return bytes?.subarray(offset, offset + length);
   }
 
   private readBlock({ pack, offset, length }: Block): Buffer | undefined {

@@ -160,8 +160,8 @@ export class PackWriter {
   private writeQueued(keep: number): void {
     while (this.compressing.length > keep) {
       const { batch, ticket } = this.compressing.shift()!;
-      if (ticket) this.ring!.redeem(ticket, compressed => this.write(batch, compressed));
-      else this.write(batch, undefined);
+      this.write(batch, ticket && this.ring!.resultOf(ticket));
+      if (ticket) this.ring!.release(ticket);
     }
   }
 

@@ -1,42 +1,51 @@
 import { CodecRing, copyInto, RING_SLOTS, type Ticket } from './codec-ring.js';
 import { CODEC } from './codec.js';
-import type { Block } from './object-index.js';
+import type { Block, Location } from './object-index.js';
 
 /** Has a second thread unpack blocks a little before they are needed, in the order given. */
 export class ReadAhead {
   private readonly ring = CodecRing.open();
   private readonly tickets = new Map<Block, Ticket>();
+  /** The first of the tickets, once it is being read. */
+  private current: { block: Block; bytes: Buffer | undefined } | undefined;
   private blocks: Block[] = [];
   private next = 0;
 
   constructor(private readonly read: (block: Block) => Buffer | undefined) {}
 
   expect(blocks: Block[]): void {
-    for (const block of this.tickets.keys()) this.take(block);
+    this.releaseUpTo(undefined);
     [this.blocks, this.next] = [blocks, 0];
     this.topUp();
   }
 
-  /** Undefined for a block that was not expected yet, is not compressed, or is damaged. */
-  unpacked(block: Block): Buffer | undefined {
-    if (!this.tickets.has(block)) return undefined;
-    for (const earlier of this.tickets.keys()) {
-      if (earlier === block) break;
-      this.take(earlier);
+  /**
+   * Only the object is copied, since most of a block is other files. Undefined where the block was not expected yet,
+   * is not compressed, or is damaged.
+   */
+  objectAt({ block, offset, length }: Omit<Location, 'row'>): Buffer | undefined {
+    if (this.current?.block !== block) {
+      if (!this.tickets.has(block)) return undefined;
+      this.releaseUpTo(block);
+      this.topUp();
+      this.current = { block, bytes: this.ring.resultOf(this.tickets.get(block)!) };
     }
-    const bytes = this.take(block);
-    this.topUp();
-    return bytes;
+    const bytes = this.current.bytes?.subarray(offset, offset + length);
+    return bytes && copyInto(Buffer.allocUnsafe(bytes.length), bytes);
   }
 
   close(): void {
+    this.releaseUpTo(undefined);
     this.ring.close();
   }
 
-  private take(block: Block): Buffer | undefined {
-    const ticket = this.tickets.get(block)!;
-    this.tickets.delete(block);
-    return this.ring.redeem(ticket, output => output && copyInto(Buffer.allocUnsafe(output.length), output));
+  private releaseUpTo(block: Block | undefined): void {
+    this.current = undefined;
+    for (const [earlier, ticket] of this.tickets) {
+      if (earlier === block) return;
+      this.ring.release(ticket);
+      this.tickets.delete(earlier);
+    }
   }
 
   private topUp(): void {

@@ -7,6 +7,23 @@ import { setUp } from '../support/engine.js';
 const text = (seed, bytes) =>
   Buffer.from(`${seed} ${randomBytes(40).toString('hex')}\n`.repeat(bytes / 80)).subarray(0, bytes);
 
+function redeem(ring, ticket) {
+  const output = ring.resultOf(ticket);
+  const copy = output && Buffer.from(output);
+  ring.release(ticket);
+  return copy;
+}
+
+test('a ring that is closed with work in it is not used again, and an empty one is', () => {
+  const [busy, empty] = [CodecRing.open(), CodecRing.open()];
+  busy.submit('compress', text(0, 60_000));
+  busy.close();
+  empty.close();
+  const next = CodecRing.open();
+  expect(next).toBe(empty);
+  next.close();
+});
+
 test.each([
   ['with its second thread', () => CodecRing.open()],
   ['whose second thread never came', () => new CodecRing()],
@@ -18,9 +35,9 @@ test.each([
     ...Array.from({ length: RING_SLOTS * 2 }, (_, i) => text(i, 60_000)),
   ];
   for (let round = 0; round < 10; round++) {
-    const packed = inputs.map(input => ring.submit('compress', input)).map(ticket => ring.redeem(ticket, Buffer.from));
+    const packed = inputs.map(input => ring.submit('compress', input)).map(ticket => redeem(ring, ticket));
     const tickets = [Buffer.from('no brotli'), ...packed].map(bytes => ring.submit('decompress', bytes));
-    const [damaged, ...unpacked] = tickets.map(ticket => ring.redeem(ticket, output => output && Buffer.from(output)));
+    const [damaged, ...unpacked] = tickets.map(ticket => redeem(ring, ticket));
     expect([damaged, unpacked.every((bytes, i) => bytes.equals(inputs[i]))]).toEqual([undefined, true]);
     expect(decompress(packed.at(-1)).equals(inputs.at(-1))).toBe(true);
   }
