@@ -60,7 +60,8 @@ async function tidyProject(core: Core, project: Project, gone: Gone): Promise<vo
   const { owesPurge, looseBytes, objects, log } = store;
   // A first capture comes with no snapshot either, and none of it is garbage.
   const inUse = [...ledger.surveys.values()].reduce((sum, { coverage }) => sum + coverage.bytes, 0);
-  if (log.damagedAt.length > 0 || !(owesPurge || looseBytes > inUse + LOOSE_BYTES || objects.losses > 0)) return;
+  const hasGarbage = looseBytes > LOOSE_BYTES && store.bytesOnDisk() > inUse + LOOSE_BYTES;
+  if (log.damagedAt.length > 0 || !(owesPurge || hasGarbage || objects.losses > 0)) return;
   const { scanner } = core.workspace.current?.project === project ? core.workspace.current : {};
   // Until the cache names it, what a launch saved looks like garbage.
   if (scanner) await store.write(() => scanner.saveCache(true));
