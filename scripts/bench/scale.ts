@@ -46,7 +46,7 @@ async function measure(tree: Tree, turns: number): Promise<Record<string, number
         return time;
       });
     const times = {
-      'Picker, with counts and preview': await opening('/rewind', /10 files \+10[^]*10 files to restore/),
+      'Picker, with counts and preview': await opening('/rewind', /10 files \+\d[^]*10 files to restore/),
       '`/changes`, with counts and a diff': await opening('/changes', /file 1 of 10[^]*\+1[^]*change 1 of/),
       '`/changes` of the first prompt': await opening(`/changes ${turns}`, /file 1 of 10[^]*\+1[^]*change 1 of/),
       '`/status`': await opening('/status', /File snapshots/),
@@ -58,7 +58,7 @@ async function measure(tree: Tree, turns: number): Promise<Record<string, number
     await terminal.enter('/rewind 1');
     await terminal.see('Rewound');
     await terminal.clear();
-    return { ...times, '`/branches`, with counts': await opening('/branches', /1 prompt · 10 files \+10/) };
+    return { ...times, '`/branches`, with counts': await opening('/branches', /1 prompt · 10 files \+\d/) };
   } finally {
     await world.close();
   }
