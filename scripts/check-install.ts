@@ -10,7 +10,7 @@ import { World } from './offline/world.js';
 
 const HIDDEN_PROGRAMS = /^(codex.*|cc|c\+\+|.*gcc.*|.*g\+\+.*|clang.*|g?make|node-gyp|python.*)$/;
 const SHIPPED =
-  /^((bin|dist)\/[\w-]+\.c?js|dist\/bundle\.js\.v[\d.]+-\w+|(bin\/)?package\.json|README\.md|LICENSE|NOTICE|node_modules\/ignore\/.*)$/;
+  /^((bin|dist)\/[\w-]+\.c?js|dist\/bundle\.js\.[a-z]+\.v[\d.]+-\w+|(bin\/)?package\.json|README\.md|LICENSE|NOTICE|node_modules\/ignore\/.*)$/;
 const NOBODY = 65534;
 const uid = process.getuid?.() === 0 ? NOBODY : undefined;
 
