@@ -197,7 +197,7 @@ test('a snapshot that fails is reported, and the user decides', async () => {
 
   fs.writeFileSync(format, 'codexr-store 1\n');
   await tui.enter('/rewind');
-  await tui.see(/run rm hello\.py conversation only/);
+  await tui.see('run rm hello.py · “Done.” conversation only');
   tui.press(ESCAPE);
   await world.turn(tui, 'run echo x > .later');
   await rewind(tui);
