@@ -20,7 +20,8 @@ interface Request {
 async function serve({ warm, restore: snapshot, sweptWithin }: Request): Promise<string> {
   if (warm) return engine.warm(place).then(() => '');
   if (!snapshot) return (await engine.captureByHand(place, undefined, !watch)).id;
-  return (await engine.apply(await engine.plan(place, { goal: { kind: 'rewind', snapshot }, sweptWithin }))).safety!;
+  const plan = await engine.plan(place, { goal: { kind: 'rewind', snapshot }, sweptWithin, check: true });
+  return (await engine.apply(plan)).safety!;
 }
 
 process.on('message', request => void serve(request as object).then(id => process.send!(id)));

@@ -6,7 +6,7 @@ import { isWithin, onDisk, overlap, parentOf, toNative, type BytePath } from '..
 import { canonical } from '../scan/expand.js';
 import { isGitPath, isInGitFolder } from '../scan/scope.js';
 import { listNames, statOf } from '../scan/stat.js';
-import { inReadingOrder, readBytes, readContent } from '../store/content.js';
+import { inStoredOrder, readBytes, readContent } from '../store/content.js';
 import { fromSpec, isSaved, type Entry, type FileEntry, type Reason } from '../store/entry.js';
 import type { Objects } from '../store/objects.js';
 import type { Place } from './api.js';
@@ -94,7 +94,7 @@ export async function copyOut(
 async function writeAll(core: Core, objects: Objects, entries: [BytePath, Entry][]): Promise<void> {
   const pace = core.pace(() => core.isCancelled);
   for (const [path, entry] of entries) if (entry.kind === 'folder') disk.mkdir(onDisk(path));
-  const inOrder = inReadingOrder(objects, entries, ([, entry]) => (entry.kind === 'file' ? entry : undefined));
+  const inOrder = inStoredOrder(objects, entries, ([, entry]) => (entry.kind === 'file' ? entry : undefined));
   for (const [done, [path, entry]] of inOrder.entries()) {
     if (entry.kind === 'file') writeStored(objects, entry, path);
     core.events.progress?.('Writing files', done, entries.length);

@@ -1,5 +1,5 @@
 import { CodexrError, hasErrno, toCodexrError } from '../base/errors.js';
-import { inReadingOrder } from '../store/content.js';
+import { inStoredOrder } from '../store/content.js';
 import { disk, removeFile } from '../base/disk.js';
 import { ABSENT, isContent, type FileEntry } from '../store/entry.js';
 import type { Objects } from '../store/objects.js';
@@ -67,7 +67,7 @@ class Application {
     try {
       // Nothing is staged in a folder that is still to be made, even if a namesake answers for it.
       for (const { path, after } of todo) if (after.kind === 'folder') this.folders.deny(path);
-      const toWrite = inReadingOrder(
+      const toWrite = inStoredOrder(
         this.objects,
         todo.filter(change => isContent(change.after) && !isModeChange(change)),
         ({ after }) => (after.kind === 'file' ? after : undefined),

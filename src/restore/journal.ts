@@ -1,7 +1,7 @@
 import { CodexrError, explain, toCodexrError } from '../base/errors.js';
 import { takeLock, withLock } from '../base/lock.js';
 import type { BytePath } from '../base/paths.js';
-import { chunksOf, inReadingOrder } from '../store/content.js';
+import { chunksOf, inStoredOrder } from '../store/content.js';
 import { ABSENT } from '../store/entry.js';
 import type { Hash } from '../store/hash.js';
 import { closeJournal, openJournals, writeJournal } from '../store/journals.js';
@@ -19,7 +19,7 @@ export interface Recovery {
 /** Reads every byte that the changes would write or destroy. */
 export function checkObjects({ objects }: Store, changes: Change[], side: 'before' | 'after'): void {
   const files = changes.flatMap(({ [side]: entry }) => (entry.kind === 'file' ? [entry] : []));
-  for (const file of inReadingOrder(objects, files, one => one))
+  for (const file of inStoredOrder(objects, files, one => one))
     for (const chunk of chunksOf(objects, file)) objects.get(chunk);
 }
 

@@ -1,24 +1,17 @@
 import { createRequire } from 'node:module';
 import { Worker } from 'node:worker_threads';
-import { compress, decompress } from './codec.js';
+import { compress } from './codec.js';
 
 export const RING_SLOTS = 16;
 export const SLOT_BYTES: number = 128 * 1024;
 
-const TASKS = { compress, decompress };
-export type Task = keyof typeof TASKS;
-
 const [FREE, QUEUED, CLAIMED, DONE, GIVEN_UP] = [0, 1, 2, 3, 4];
-// Each slot has these words, and after all slots comes a count of submissions, on which the second thread sleeps.
-const [STATE, IS_COMPRESS, LENGTH, WORDS] = [0, 1, 2, 3];
-const SUBMISSIONS = RING_SLOTS * WORDS;
-const HEADER_BYTES = (SUBMISSIONS + 1) * 4;
+// Each slot has these words. After all slots come a count of submissions, on which the second thread sleeps, and a flag.
+const [STATE, LENGTH, WORDS] = [0, 1, 2];
+const [SUBMISSIONS, IS_CLOSED] = [RING_SLOTS * WORDS, RING_SLOTS * WORDS + 1];
+const HEADER_BYTES = (IS_CLOSED + 1) * 4;
 // A thread that died with a slot in its hands never finishes it.
 const PATIENCE_MS = 2000;
-// A restore saves, reads back and unpacks in a row, and a thread takes as long to start as 200 blocks do.
-const LINGER_MS = 300;
-
-let idle: { ring: CodecRing; timer: NodeJS.Timeout } | undefined;
 
 /** `copy` moves shared memory a byte at a time, and `fill` all at once. */
 export function copyInto(target: Buffer, bytes: Buffer, at = 0): Buffer {
@@ -28,7 +21,6 @@ export function copyInto(target: Buffer, bytes: Buffer, at = 0): Buffer {
 
 export interface Ticket {
   slot: number;
-  task: Task;
   input: Buffer;
 }
 
@@ -38,49 +30,41 @@ export interface Ticket {
  */
 export class CodecRing {
   private readonly words: Int32Array;
-  private worker: Worker | undefined;
 
   constructor(private readonly memory = new SharedArrayBuffer(HEADER_BYTES + RING_SLOTS * SLOT_BYTES)) {
-    this.words = new Int32Array(memory, 0, SUBMISSIONS + 1);
+    this.words = new Int32Array(memory, 0, IS_CLOSED + 1);
   }
 
   /** Without the second thread this one does it all, with the same result. */
   static open(): CodecRing {
-    const lingering = idle?.ring;
-    clearTimeout(idle?.timer);
-    idle = undefined;
-    if (lingering) return lingering;
     const ring = new CodecRing();
     const entry = createRequire(import.meta.url).resolve('#codec-worker');
     const resourceLimits = { maxYoungGenerationSizeMb: 1 };
-    ring.worker = new Worker(entry, { workerData: ring.memory, execArgv: [], resourceLimits });
-    ring.worker.on('error', () => undefined).unref();
+    new Worker(entry, { workerData: ring.memory, execArgv: [], resourceLimits }).on('error', () => undefined).unref();
     return ring;
   }
 
   /** `input` must stay as it is until the ticket is released. */
-  submit(task: Task, input: Buffer): Ticket {
+  submit(input: Buffer): Ticket {
     const { words } = this;
     let slot = input.length > SLOT_BYTES ? -1 : RING_SLOTS - 1;
     while (slot >= 0 && Atomics.load(words, slot * WORDS + STATE) !== FREE) slot--;
-    if (slot < 0) return { slot, task, input };
+    if (slot < 0) return { slot, input };
     copyInto(this.bytesOf(slot, SLOT_BYTES), input);
-    words[slot * WORDS + IS_COMPRESS] = Number(task === 'compress');
     words[slot * WORDS + LENGTH] = input.length;
     Atomics.store(words, slot * WORDS + STATE, QUEUED);
-    Atomics.add(words, SUBMISSIONS, 1);
-    Atomics.notify(words, SUBMISSIONS);
-    return { slot, task, input };
+    this.wake();
+    return { slot, input };
   }
 
   /** The result, which lasts until `release`. While the other thread is on it, this one does others. */
-  resultOf({ slot, task, input }: Ticket): Buffer | undefined {
-    if (slot < 0) return TASKS[task](input);
+  resultOf({ slot, input }: Ticket): Buffer {
+    if (slot < 0) return compress(input);
     const [{ words }, at] = [this, slot * WORDS + STATE];
     this.work(slot);
     while (Atomics.load(words, at) === CLAIMED)
       if (!this.workOnAny() && Atomics.wait(words, at, CLAIMED, PATIENCE_MS) === 'timed-out') break;
-    return Atomics.load(words, at) === DONE ? this.bytesOf(slot, words[slot * WORDS + LENGTH]!) : TASKS[task](input);
+    return Atomics.load(words, at) === DONE ? this.bytesOf(slot, words[slot * WORDS + LENGTH]!) : compress(input);
   }
 
   /** A slot that the other thread is still on stays out of use. */
@@ -90,22 +74,23 @@ export class CodecRing {
   }
 
   /** The second thread's whole life. */
-  serve(): never {
+  serve(): void {
     for (;;) {
       const submissions = Atomics.load(this.words, SUBMISSIONS);
+      if (Atomics.load(this.words, IS_CLOSED)) return;
       if (!this.workOnAny()) Atomics.wait(this.words, SUBMISSIONS, submissions);
     }
   }
 
-  /** The next `open` may get this one again. */
+  /** The second thread ends by itself, and so never in the middle of a native call. */
   close(): void {
-    const isClear = Array.from({ length: RING_SLOTS }).every((_, slot) => this.words[slot * WORDS + STATE] === FREE);
-    if (idle || !isClear) return void this.worker?.terminate();
-    const end = (): void => {
-      idle = undefined;
-      void this.worker?.terminate();
-    };
-    idle = { ring: this, timer: setTimeout(end, LINGER_MS).unref() };
+    Atomics.store(this.words, IS_CLOSED, 1);
+    this.wake();
+  }
+
+  private wake(): void {
+    Atomics.add(this.words, SUBMISSIONS, 1);
+    Atomics.notify(this.words, SUBMISSIONS);
   }
 
   private workOnAny(): boolean {
@@ -117,8 +102,8 @@ export class CodecRing {
   private work(slot: number): boolean {
     const [{ words }, at] = [this, slot * WORDS];
     if (Atomics.compareExchange(words, at + STATE, QUEUED, CLAIMED) !== QUEUED) return false;
-    const output = TASKS[words[at + IS_COMPRESS] ? 'compress' : 'decompress'](this.bytesOf(slot, words[at + LENGTH]!));
-    const fits = output !== undefined && output.length <= SLOT_BYTES;
+    const output = compress(this.bytesOf(slot, words[at + LENGTH]!));
+    const fits = output.length <= SLOT_BYTES;
     if (fits) words[at + LENGTH] = copyInto(this.bytesOf(slot, SLOT_BYTES), output).length;
     Atomics.store(words, at + STATE, fits ? DONE : GIVEN_UP);
     Atomics.notify(words, at + STATE);

@@ -1,21 +1,26 @@
-import zlib from 'node:zlib';
+import { brotliDecompressSync } from 'node:zlib';
+import { loadSnappy } from '../base/addons.js';
+import { hasErrno } from '../base/errors.js';
 
-export const CODEC = { raw: 0, brotli: 1 };
+/** A block's first byte. Brotli is only read. */
+export const CODEC = { raw: 0, brotli: 1, snappy: 2 };
 
-export function compress(bytes: Uint8Array): Buffer {
-  const { BROTLI_PARAM_QUALITY, BROTLI_PARAM_LGWIN } = zlib.constants;
-  // One output buffer, so that nothing has to be joined.
-  const chunkSize = Math.max(1024, bytes.length >> 1);
-  return zlib.brotliCompressSync(bytes, { chunkSize, params: { [BROTLI_PARAM_QUALITY]: 0, [BROTLI_PARAM_LGWIN]: 18 } });
-}
+// Without a copy the output is freed only between turns of the event loop, and a capture makes none.
+const COPIED = { copyOutputData: true };
+let snappy: ReturnType<typeof loadSnappy> | undefined;
 
-/** Undefined for bytes that are damaged. */
-export function decompress(bytes: Uint8Array): Buffer | undefined {
+export const compress = (bytes: Uint8Array): Buffer => (snappy ??= loadSnappy()).compressSync(bytes, COPIED);
+
+/** A stored block's objects. Undefined for bytes that are damaged. */
+export function unpack(stored: Buffer): Buffer | undefined {
+  const [codec, body] = [stored[0], stored.subarray(1)];
   try {
-    return zlib.brotliDecompressSync(bytes, { chunkSize: Math.min(132 * 1024, bytes.length * 6 + 1024) });
+    if (codec === CODEC.snappy) return (snappy ??= loadSnappy()).uncompressSync(body, COPIED) as Buffer;
+    if (codec === CODEC.brotli) return brotliDecompressSync(body);
+    return codec === CODEC.raw ? body : undefined;
   } catch (error) {
-    // The decoder has dozens of codes for bad input, and each carries an errno.
-    if (error instanceof Error && 'errno' in error) return undefined;
+    // Brotli has dozens of codes for bad input, and each carries an errno.
+    if (hasErrno(error, 'GenericFailure') || (error instanceof Error && 'errno' in error)) return undefined;
     throw error;
   }
 }

@@ -65,15 +65,11 @@ export function chunksOf(objects: Objects, { hash, size }: Content): Hash[] {
   );
 }
 
-/** Says that these are about to be read. In the order that it gives, each block is unpacked once. */
-export function inReadingOrder<T>(objects: Objects, items: T[], contentOf: (item: T) => Content | undefined): T[] {
+/** In this order, each block is unpacked once. */
+export function inStoredOrder<T>(objects: Objects, items: T[], contentOf: (item: T) => Content | undefined): T[] {
   const rowOf = (content: Content | undefined): number => (content && objects.index.find(content.hash)?.row) ?? 0;
-  const rows = items.map(item => ({ item, content: contentOf(item), row: rowOf(contentOf(item)) }));
-  rows.sort((a, b) => a.row - b.row);
-  // Whatever fails here is met again by the read itself, which can say for which file.
-  const chunks = (content: Content): Hash[] => tolerate(['store-damaged'], () => chunksOf(objects, content)) ?? [];
-  objects.expect(rows.flatMap(({ content }) => (content ? chunks(content) : [])));
-  return rows.map(({ item }) => item);
+  const rows = items.map(item => ({ item, row: rowOf(contentOf(item)) }));
+  return rows.sort((a, b) => a.row - b.row).map(({ item }) => item);
 }
 
 export function* readContent(objects: Objects, content: Content): Generator<Buffer> {

@@ -3,15 +3,12 @@ import { CodexrError, tolerate } from '../base/errors.js';
 import { readAt } from '../base/disk.js';
 import { hashOf, type Hash } from './hash.js';
 import { ObjectIndex, type Block, type Location } from './object-index.js';
-import { CODEC, decompress } from './codec.js';
-import { ReadAhead } from './read-ahead.js';
+import { unpack } from './codec.js';
 import { packPath, PackWriter } from './pack-writer.js';
 import type { Run } from './runs.js';
 import { Recent } from '../base/recent.js';
 
 const UNPACKED_CACHE_BYTES = 8 * 1024 * 1024;
-// Fewer are unpacked before a second thread could have started.
-const BLOCKS_WORTH_A_THREAD = 100;
 const MOST_OPEN_PACKS = 16;
 
 /** Content-addressed bytes. What is put becomes durable with the store's next commit. */
@@ -25,7 +22,6 @@ export class Objects {
   /** Lost blocks that the log does not know of yet. */
   readonly unreported: Block[] = [];
   private readonly unpacked = new Recent<Block, Buffer>(UNPACKED_CACHE_BYTES);
-  private readAhead: ReadAhead | undefined;
   private readonly openPacks = new Map<string, number | undefined>();
   private readonly packSizes = new Map<string, number>();
 
@@ -50,7 +46,7 @@ export class Objects {
     const { batch, offset = 0, length = 0 } = this.writer.pending.get(hash) ?? {};
     if (batch?.bytes) return Buffer.from(batch.bytes.subarray(offset, offset + length));
     const location = batch ? { block: batch.block!, offset, length } : this.index.find(hash);
-    const bytes = location && (this.readAhead?.objectAt(location) ?? this.objectAt(location));
+    const bytes = location && this.objectAt(location);
     if (bytes && hashOf(bytes) === hash) return bytes;
     if (location && this.lose(location.block)) this.unreported.push(location.block);
     const path = location && packPath(this.folder, location.block.pack);
@@ -59,14 +55,6 @@ export class Objects {
       path,
       hint,
     });
-  }
-
-  /** Says which objects are about to be read, in order, so that a second thread can unpack them. */
-  expect(hashes: Hash[]): void {
-    const blocks = [...new Set(hashes.flatMap(hash => this.index.find(hash)?.block ?? []))];
-    const unread = blocks.filter(block => !this.unpacked.get(block));
-    if (unread.length >= BLOCKS_WORTH_A_THREAD) this.readAhead ??= new ReadAhead(block => this.readBlock(block));
-    this.readAhead?.expect(unread);
   }
 
   register(run: Run): void {
@@ -101,8 +89,6 @@ export class Objects {
   settle(): void {
     this.unpacked.clear();
     this.writer.rest();
-    this.readAhead?.close();
-    this.readAhead = undefined;
     this.closePacks();
   }
 
@@ -121,9 +107,13 @@ export class Objects {
   }
 
   private objectAt({ block, offset, length }: Omit<Location, 'row'>): Buffer | undefined {
-    let bytes = this.unpacked.get(block);
-    if (!bytes && (bytes = unpack(this.readBlock(block)))) this.unpacked.set(block, bytes, bytes.buffer.byteLength);
-    return bytes?.subarray(offset, offset + length);
+    return (this.unpacked.get(block) ?? this.unpack(block))?.subarray(offset, offset + length);
+  }
+
+  private unpack(block: Block): Buffer | undefined {
+    const stored = this.readBlock(block);
+    const bytes = stored && unpack(stored);
+    return bytes && this.unpacked.set(block, bytes, bytes.buffer.byteLength);
   }
 
   private readBlock({ pack, offset, length }: Block): Buffer | undefined {
@@ -137,9 +127,4 @@ export class Objects {
     for (const fd of this.openPacks.values()) if (fd !== undefined) fs.closeSync(fd);
     this.openPacks.clear();
   }
-}
-
-function unpack(stored: Buffer | undefined): Buffer | undefined {
-  if (stored?.[0] === CODEC.brotli) return decompress(stored.subarray(1));
-  return stored?.[0] === CODEC.raw ? stored.subarray(1) : undefined;
 }

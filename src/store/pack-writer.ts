@@ -3,19 +3,19 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { CodexrError, toCodexrError } from '../base/errors.js';
 import { disk, removeFile, syncPath } from '../base/disk.js';
-import { LONGEST_CHUNK } from './chunker.js';
+import { LONGEST_CHUNK, SHORTEST_CHUNK } from './chunker.js';
 import { CodecRing, copyInto, RING_SLOTS, type Ticket } from './codec-ring.js';
 import { CODEC, compress } from './codec.js';
 import { HASH_BYTES, type Hash } from './hash.js';
 import { PACK_NAME_BYTES, TABLE_ROW_BYTES, type Block } from './object-index.js';
 
 // Reading one file unpacks its whole block; smaller blocks compress worse.
-const BLOCK_BYTES = 64 * 1024;
+const BLOCK_BYTES = 16 * 1024;
 // gc rewrites whole packs.
 const PACK_BYTES = 64 * 1024 * 1024;
 // Fewer are compressed before a second thread could have started.
-const BLOCKS_WORTH_A_THREAD = 24;
-const BLOCKS_IN_MEMORY = 4096;
+const BLOCKS_WORTH_A_THREAD = 512;
+const BLOCKS_IN_MEMORY = 16_384;
 // Media and git's packs do not shrink. Once a block of one has not, only every so many are tried.
 const BLOCKS_BETWEEN_SAMPLES = 64;
 const WORTH_UNPACKING = 0.95;
@@ -153,7 +153,7 @@ export class PackWriter {
     const bytes = batch.bytes!.subarray(0, batch.used);
     if (isOfLongFile(batch) && this.uncompressedBlocks-- > 0) return void this.compressing.push({ batch });
     if (++this.blocksWritten > BLOCKS_WORTH_A_THREAD) this.ring ??= CodecRing.open();
-    if (this.ring) this.compressing.push({ batch, ticket: this.ring.submit('compress', bytes) });
+    if (this.ring) this.compressing.push({ batch, ticket: this.ring.submit(bytes) });
     else this.write(batch, compress(bytes));
   }
 
@@ -169,7 +169,7 @@ export class PackWriter {
     const [bytes, { used, objects }] = [batch.bytes!, batch];
     const shrank = compressed !== undefined && compressed.length < used * WORTH_UNPACKING;
     if (compressed && isOfLongFile(batch)) this.uncompressedBlocks = shrank ? 0 : BLOCKS_BETWEEN_SAMPLES;
-    const [codec, body] = shrank ? [CODEC.brotli, compressed] : [CODEC.raw, bytes.subarray(0, used)];
+    const [codec, body] = shrank ? [CODEC.snappy, compressed] : [CODEC.raw, bytes.subarray(0, used)];
     if ((this.unmeasuredBytes += body.length) > BYTES_BETWEEN_MEASURES) this.requireRoom();
     const pack = this.openPack();
     if (this.stored.length <= body.length) this.stored = Buffer.allocUnsafe(body.length * 2 + 1);
@@ -211,4 +211,4 @@ export class PackWriter {
   }
 }
 
-const isOfLongFile = ({ used, objects }: Batch): boolean => used / objects.length >= BLOCK_BYTES / 2;
+const isOfLongFile = ({ used, objects }: Batch): boolean => used / objects.length >= SHORTEST_CHUNK;

@@ -1,7 +1,7 @@
 import { PACK_NAME_BYTES, TABLE_ROW_BYTES, type Block } from './object-index.js';
 
 // A frame for each block would be most of what opening a large store costs. More would raise what one flaw loses.
-const BLOCKS_A_RUN = 64;
+const BLOCKS_A_RUN = 255;
 const HEADER_BYTES = PACK_NAME_BYTES + 7;
 const ROW_BYTES = 8;
 

@@ -1,27 +1,32 @@
 import { randomBytes } from 'node:crypto';
+import { brotliCompressSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { CodecRing, RING_SLOTS, SLOT_BYTES } from '../../src/store/codec-ring.ts';
-import { decompress } from '../../src/store/codec.ts';
+import { CODEC, compress, unpack } from '../../src/store/codec.ts';
 import { setUp } from '../support/engine.js';
 
 const text = (seed, bytes) =>
   Buffer.from(`${seed} ${randomBytes(40).toString('hex')}\n`.repeat(bytes / 80)).subarray(0, bytes);
 
 function redeem(ring, ticket) {
-  const output = ring.resultOf(ticket);
-  const copy = output && Buffer.from(output);
+  const copy = Buffer.from(ring.resultOf(ticket));
   ring.release(ticket);
   return copy;
 }
 
-test('a ring that is closed with work in it is not used again, and an empty one is', () => {
-  const [busy, empty] = [CodecRing.open(), CodecRing.open()];
-  busy.submit('compress', text(0, 60_000));
-  busy.close();
-  empty.close();
-  const next = CodecRing.open();
-  expect(next).toBe(empty);
-  next.close();
+const unpackSnappy = body => unpack(Buffer.concat([Buffer.of(CODEC.snappy), body]));
+
+test('a block of each codec unpacks, and one that is damaged or of no codec gives nothing', () => {
+  const bytes = text(0, 20_000);
+  const bodies = { raw: bytes, brotli: brotliCompressSync(bytes), snappy: compress(bytes) };
+  for (const [name, codec] of Object.entries(CODEC)) {
+    const stored = Buffer.concat([Buffer.of(codec), bodies[name]]);
+    expect(unpack(stored).equals(bytes)).toBe(true);
+    if (name !== 'raw') expect(unpack(stored.subarray(0, -10))).toBeUndefined();
+  }
+  expect([Buffer.alloc(0), Buffer.of(9, 1, 2)].map(unpack)).toEqual([undefined, undefined]);
+  // It claims to hold 4 GB.
+  expect(unpackSnappy(Buffer.of(255, 255, 255, 255, 15, 0, 1))).toBeUndefined();
 });
 
 test.each([
@@ -35,16 +40,13 @@ test.each([
     ...Array.from({ length: RING_SLOTS * 2 }, (_, i) => text(i, 60_000)),
   ];
   for (let round = 0; round < 10; round++) {
-    const packed = inputs.map(input => ring.submit('compress', input)).map(ticket => redeem(ring, ticket));
-    const tickets = [Buffer.from('no brotli'), ...packed].map(bytes => ring.submit('decompress', bytes));
-    const [damaged, ...unpacked] = tickets.map(ticket => redeem(ring, ticket));
-    expect([damaged, unpacked.every((bytes, i) => bytes.equals(inputs[i]))]).toEqual([undefined, true]);
-    expect(decompress(packed.at(-1)).equals(inputs.at(-1))).toBe(true);
+    const packed = inputs.map(input => ring.submit(input)).map(ticket => redeem(ring, ticket));
+    expect(packed.every((body, i) => unpackSnappy(body).equals(inputs[i]))).toBe(true);
   }
   ring.close();
 });
 
-test('a capture and a restore that are large enough for a second thread are exact', async () => {
+test('a capture that is large enough for a second thread restores exactly', async () => {
   const { files, capture, restore, expectWhole } = setUp();
   files.write(
     Object.fromEntries(
