@@ -10,7 +10,7 @@ import { joinChunks } from './join-chunks.js';
 
 const require = createRequire(import.meta.url);
 const BUNDLE = 'dist/bundle.js';
-const COMMON = { outdir: 'dist', bundle: true, platform: 'node', target: 'node20' };
+const COMMON = { outdir: 'dist', bundle: true, platform: 'node', target: 'node26' };
 const COMMONJS = { ...COMMON, format: 'cjs', define: { 'import.meta.url': '__filename' } };
 
 /** Each of these takes Node milliseconds to load, and most runs never call it. */
@@ -68,7 +68,7 @@ const { outputFiles } = await build({
   plugins: [builtins],
   write: false,
 });
-const { code } = await transform(joinChunks(outputFiles), { minifyWhitespace: true, lineLimit: 200, target: 'node20' });
+const { code } = await transform(joinChunks(outputFiles), { minifyWhitespace: true, lineLimit: 200, target: 'node26' });
 // One character beyond ASCII, as in a regular expression, would double the whole text's size in memory.
 const ascii = code.replace(/[^\0-\x7f]/g, unit => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
 fs.writeFileSync(

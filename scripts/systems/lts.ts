@@ -1,18 +1,19 @@
-// npm run test:lts -- [test files]: the main flows on the newest long-term lines of Node.
+// npm run test:lts -- [test files]: the main flows on conda-forge's build of Node's current long-term line.
+import fs from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { projectRoot } from '../offline/codex-home.js';
-import { installNode, mustRun, run } from './run.js';
+import { mustRun, need, run } from './run.js';
 
-const LINES = [24, 26];
+const LINE = 26;
 const MAIN_FLOWS = ['test/e2e/rewind', 'test/e2e/systems', 'test/codex/hook-channel', 'test/cli/snapshots'];
 
-const filters = process.argv.slice(2);
-for (const major of LINES) {
-  const prefix = join(projectRoot, '.scratch', `node-${major}`);
-  installNode(prefix, major);
-  // codexr and Codex start by `#!/usr/bin/env node`, so PATH decides for them too.
-  const env = { ...process.env, PATH: join(prefix, 'bin') + delimiter + process.env.PATH };
-  mustRun('node', ['-p', `assert.equal(parseInt(process.versions.node), ${major}), process.version`], { env });
-  const code = run('vitest', ['run', ...(filters.length > 0 ? filters : MAIN_FLOWS)], { env });
-  if (code !== 0) process.exit(code);
+const prefix = join(projectRoot, '.scratch', `node-${LINE}`);
+if (!fs.existsSync(join(prefix, 'bin/node'))) {
+  need(['micromamba'], 'See https://mamba.readthedocs.io.');
+  mustRun('micromamba', ['create', '-qy', '-p', prefix, '--override-channels', '-c', 'conda-forge', `nodejs=${LINE}`]);
 }
+// codexr and Codex start by `#!/usr/bin/env node`, so PATH decides for them too.
+const env = { ...process.env, PATH: join(prefix, 'bin') + delimiter + process.env.PATH };
+mustRun('node', ['-p', `assert.equal(parseInt(process.versions.node), ${LINE}), process.version`], { env });
+const filters = process.argv.slice(2);
+process.exit(run('vitest', ['run', ...(filters.length > 0 ? filters : MAIN_FLOWS)], { env }));

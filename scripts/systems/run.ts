@@ -1,5 +1,4 @@
 import { spawnSync, type SpawnSyncOptions } from 'node:child_process';
-import fs from 'node:fs';
 import { findProgram } from '../../src/base/find-program.js';
 
 /** Ends the script with a line that says what to install, unless all of `programs` are there. */
@@ -23,12 +22,4 @@ export const run = (program: string, args: string[], options: SpawnSyncOptions =
 export function mustRun(program: string, args: string[], options?: SpawnSyncOptions): void {
   const code = run(program, args, options);
   if (code !== 0) throw new Error(`${program} ${args.join(' ')} ended with code ${code}`);
-}
-
-/** Installs conda-forge's Node in `prefix`, unless an earlier run has. */
-export function installNode(prefix: string, major: number, platform?: string): void {
-  if (fs.existsSync(`${prefix}/conda-meta/history`)) return;
-  need(['micromamba'], 'See https://mamba.readthedocs.io.');
-  const where = ['--prefix', prefix, ...(platform ? ['--platform', platform] : [])];
-  mustRun('micromamba', ['create', '-qy', ...where, '--override-channels', '-c', 'conda-forge', `nodejs=${major}`]);
 }

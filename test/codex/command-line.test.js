@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { readSettings, withoutOwnFlags } from '../../src/cli/settings.ts';
 import { parseArguments, positionalsOf, rawOf, subcommandOf } from '../../src/codex/arguments.ts';
@@ -11,9 +11,9 @@ import { scratchFolder } from '../support/files.js';
 
 const parse = line => parseArguments(line.split(' '));
 
-test('parsing loses no argument', () => {
+test('parsing loses no argument', async () => {
   const word = fc.oneof(fc.string(), fc.constantFrom('-c', '--config=', '-i', '--', '-', '--enable', '-mx', 'exec'));
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(word), argv => void expect(rawOf(parseArguments(argv))).toEqual(argv)),
     { seed: 1 },
   );
@@ -57,8 +57,8 @@ test('only our own flags are taken out, and every -c goes before the subcommand'
   expect(commandLine(args, ['OURS']).join(' ')).toBe('-c a=1 OURS --enable other exec -- --enable file_snapshots');
 });
 
-test('any text stays text in a TOML value', () => {
-  fc.assert(
+test('any text stays text in a TOML value', async () => {
+  await fc.assert(
     fc.property(
       fc.string({ unit: 'binary' }),
       text => void expect(parseOverride(override('a.b', [{ key: text }])[1])).toEqual({ a: { b: [{ key: text }] } }),

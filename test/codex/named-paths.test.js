@@ -3,7 +3,7 @@ import { homedir, tmpdir } from 'node:os';
 import { relative } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { Worker } from 'node:worker_threads';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { findProgram } from '../../src/base/find-program.ts';
 import { namedPaths } from '../../src/codex/named-paths.ts';
@@ -257,7 +257,7 @@ describe('limits', () => {
       'rm mv cd find xargs tar git ln sh pwsh cmd env del Remove-Item -c /c -C -exec a .. = $a ${a% $( ( ) { } \' " ` \\ | ; & > << , \n \0';
     const script = fc.array(fc.tuple(fc.constantFrom(...pieces.split(' ')), fc.constantFrom(' ', ' ', '')));
     const { cwd } = workspace();
-    const property = fc.asyncProperty(script, async words => {
+    const property = fc.property(script, async words => {
       const { paths } = await namedPaths({ tool: 'Bash', input: { command: words.flat().join('') }, cwd });
       expect(paths.filter(path => !path.startsWith('/') || /[\0\x01]/.test(path))).toEqual([]);
     });

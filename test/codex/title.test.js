@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { FarewellFilter } from '../../src/codex/farewell.ts';
 import { TitleFilter } from '../../src/codex/title.ts';
@@ -27,14 +27,14 @@ test.each([
   [`[ ! ] Action Required | ${thread}... | `, true, { thread, working: true, asking: true }, ''],
 ])(
   "after %j no text of the user's changes the state, or is changed, wherever a read ends",
-  (start, added, state, kept) => {
+  async (start, added, state, kept) => {
     const property = fc.property(misleadingLine, fc.nat(120), (own, at) => {
       const states = [];
       const filter = new TitleFilter(added, read => states.push(read));
       expect(inTwoReads(filter, titled(start + own), at)).toBe(titled(kept + own));
       expect(states).toEqual([state]);
     });
-    fc.assert(property, { seed: 3, numRuns: 300 });
+    await fc.assert(property, { seed: 3, numRuns: 300 });
   },
 );
 

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { codexBin } from '../../scripts/offline/codex-home.ts';
 import { highlightedCommand } from '../../src/codex/composer.ts';
@@ -44,7 +44,7 @@ test.each([
 
   const lines = fc.array(misleadingLine, { minLength: 1, maxLength: 5 }).map(each => each.join('\n\n'));
   let round = 0;
-  const property = fc.asyncProperty(misleadingLine, lines, async (name, reply) => {
+  const property = fc.property(misleadingLine, lines, async (name, reply) => {
     await terminal.enter(`/rename ${name} ${++round}`);
     await believes(idle);
     const options = { sandbox_permissions: 'require_escalated', justification: name };

@@ -1,5 +1,5 @@
 import fs from 'node:fs';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { setUp } from '../support/engine.js';
 
@@ -110,7 +110,7 @@ async function run(steps) {
 }
 
 test("turns, the user's edits, undos, rewinds, redos and switches agree with a model", async () => {
-  await fc.assert(fc.asyncProperty(fc.array(step, { maxLength: 40, size: 'max' }), run), {
+  await fc.assert(fc.property(fc.array(step, { maxLength: 40, size: 'max' }), run), {
     seed: 20270104,
     numRuns: 60,
     examples: [

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { setUp } from '../support/engine.js';
 
@@ -96,7 +96,7 @@ test('random edits, captures, restores, redos and gc agree with a model of the t
     await bench.expectWhole();
     await bench.engine.close();
   };
-  await fc.assert(fc.asyncProperty(fc.array(fc.oneof(edit, other), { minLength: 20, maxLength: 60 }), run), {
+  await fc.assert(fc.property(fc.array(fc.oneof(edit, other), { minLength: 20, maxLength: 60 }), run), {
     seed: 20270102,
     numRuns: 80,
   });

@@ -3,7 +3,7 @@
 import fs from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { setUp } from '../support/engine.js';
 import { stateOf } from '../support/files.js';
@@ -200,5 +200,5 @@ async function check({ tracked, seed, turns, afterwards, restarts, hesitates }) 
 }
 
 test('a default rewind loses nothing, names what it cannot bring back, and is redone exactly', async () => {
-  await fc.assert(fc.asyncProperty(story, check), { seed: Number(SEED), numRuns: Number(RUNS) });
+  await fc.assert(fc.property(story, check), { seed: Number(SEED), numRuns: Number(RUNS) });
 }, 600_000);

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { record } from '../../src/session/record.ts';
 import { actorOf, NOT_RECORDED } from '../../src/session/recording.ts';
@@ -95,7 +95,7 @@ test.each([
   expect(play(events, play(before).state).effects.map(spell)).toEqual(expected);
 });
 
-test('whatever the order of events, the store is told whose the present changes are', () => {
+test('whatever the order of events, the store is told whose the present changes are', async () => {
   const activity = fc.constantFrom(live(), live('1'), AGENTS);
   const event = fc.oneof(
     fc.constantFrom(
@@ -115,5 +115,5 @@ test('whatever the order of events, the store is told whose the present changes 
     const told = effects.flatMap(({ moment, fields }) => (moment ? (moment.next ?? 'turn') : (fields?.next ?? [])));
     expect(told.at(-1)).toBe(actorOf(state));
   });
-  fc.assert(property, { seed: 1, numRuns: 500 });
+  await fc.assert(property, { seed: 1, numRuns: 500 });
 });

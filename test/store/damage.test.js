@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { basename, join } from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { layoutOf } from '../../src/base/layout.ts';
 import { abandonedMoves, damagedMoves, withMoveJournal } from '../../src/session/move-journal.ts';
@@ -28,8 +28,8 @@ function flip(path, at, bit = 0) {
 }
 
 /** Seeded harms to a file: `[name, harm(path, size)]`. */
-function harms(count) {
-  const places = fc.sample(fc.noBias(fc.tuple(fc.nat(9999), fc.nat(7))), { seed: SEED, numRuns: count });
+async function harms(count) {
+  const places = await fc.sample(fc.noBias(fc.tuple(fc.nat(9999), fc.nat(7))), { seed: SEED, numRuns: count });
   const at = (size, share) => Math.floor((size * share) / 10_000);
   const zero = (path, from) => {
     const bytes = fs.readFileSync(path);
@@ -154,7 +154,7 @@ test.each(Object.keys(KINDS))('damage to a %s changes no file, and is repaired',
   const { bench, reset } = made;
   const paths = KINDS[kind](bench);
   const losses = [];
-  for (const [index, [name, harm]] of harms(Math.ceil(PLACES * (ROUNDS[kind] ?? 0.4))).entries()) {
+  for (const [index, [name, harm]] of (await harms(Math.ceil(PLACES * (ROUNDS[kind] ?? 0.4)))).entries()) {
     const path = paths[index % paths.length];
     try {
       reset();

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { chunksOf } from '../../src/store/content.ts';
 import { fromSpec, isSpec, toSpec } from '../../src/store/entry.ts';
@@ -45,9 +45,9 @@ test('any bytes are no place of a block, or one that encodes back', () =>
     if (block) expect(encodeBlock(block)).toEqual(payload);
   }));
 
-test('an altered run of blocks is refused, or encodes back and can be indexed', () => {
+test('an altered run of blocks is refused, or encodes back and can be indexed', async () => {
   const tables = fc.array(fc.uint8Array({ minLength: 48, maxLength: 48 }).map(Buffer.from), { minLength: 1 });
-  check(tables, fc.nat(), fc.nat(255), fc.nat(2), (rows, at, byte, cut) => {
+  await check(tables, fc.nat(), fc.nat(255), fc.nat(2), (rows, at, byte, cut) => {
     const [whole] = encodeRuns(rows.map((table, i) => ({ pack: 'ab'.repeat(8), offset: i * 9, length: 9, table })));
     whole[at % whole.length] = byte;
     const payload = whole.subarray(0, whole.length - cut * 12);
@@ -77,9 +77,9 @@ test('a record is refused, or has what its readers count on', () =>
     for (const tree of treesOf(record)) expect(tree).toMatch(/^[0-9a-f]{40}$/);
   }));
 
-test('a journal is refused unless it holds both states', () => {
+test('a journal is refused unless it holds both states', async () => {
   expect(parseJournal(json({ safety, restore, branches: [] }))).toBeDefined();
-  check(altered(safety), changed => {
+  await check(altered(safety), changed => {
     const journal = parseJournal(json({ safety: changed, restore, branches: [] }));
     if (journal) expect(treesOf(journal.safety)).toEqual([HASH, HASH]);
   });
@@ -93,12 +93,12 @@ test('a spec that is accepted reads as an entry that writes back to the same', (
     if (isSpec(spec)) expect(fromSpec(toSpec(fromSpec(spec)))).toEqual(fromSpec(spec));
   }));
 
-test('any object read as a folder or as a list of chunks is one, or is damage; no name leaves its folder', () => {
+test('any object read as a folder or as a list of chunks is one, or is damage; no name leaves its folder', async () => {
   const field = fc.oneof(fc.constantFrom(...SPECS, 's', HASH, '', '.', '..', 'a/b', 'name'), fc.string());
   const listing = fc
     .array(fc.tuple(field, fc.constantFrom(...SPECS)), { maxLength: 3 })
     .map(rows => ['a', ...rows.flat()]);
-  check(fc.oneof(listing, fc.array(field)), fields => {
+  await check(fc.oneof(listing, fc.array(field)), fields => {
     const objects = new Objects('unused');
     const hash = objects.put(Buffer.from(fields.join('\0'), 'latin1'));
     const trees = new Trees(objects);

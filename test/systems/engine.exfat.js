@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { expectRoundTrip, setUp } from '../support/engine.js';
 import { filesIn, scratchFolder } from '../support/files.js';
@@ -111,7 +111,7 @@ test.each([false, true])('an edit that keeps size and time is seen (after a rest
 test('any turn goes and comes back', async () => {
   const name = fc.constantFrom('a', 'A', 'dir', 'Dir', 'dir/b', 'DIR/B', 'dir/Sub/c');
   const step = fc.tuple(fc.constantFrom('write', 'remove', 'rename'), name, name);
-  const property = fc.asyncProperty(fc.array(step, { minLength: 1, maxLength: 6 }), async steps => {
+  const property = fc.property(fc.array(step, { minLength: 1, maxLength: 6 }), async steps => {
     const { bench, files, rename } = onVolume({ a: '1', 'Dir/b': '2', 'Dir/sub/c': '3' });
     const act = {
       write: (path, text) => files.write({ [path]: text }),

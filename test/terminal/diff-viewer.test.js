@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { diffViewer } from '../../src/terminal/diff-viewer.js';
 import { diffSource, hunk, KEYS, open } from '../support/views.js';
@@ -108,7 +108,7 @@ test('undoes only after "u", and only where that is offered', async () => {
 
 test('fits any screen after any keys', () =>
   fc.assert(
-    fc.asyncProperty(
+    fc.property(
       fc.record({ columns: fc.integer({ min: 24, max: 100 }), rows: fc.integer({ min: 12, max: 40 }) }),
       fc.array(fc.constantFrom(up, down, right, end, escape, ...' anpu/\t'), { maxLength: 12 }),
       async (size, keys) => {

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Keyboard } from '../../src/terminal/keyboard.ts';
 import { KeyDecoder } from '../../src/terminal/keys.ts';
@@ -73,7 +73,7 @@ const splits = bytes => [
   ...Array.from({ length: bytes.length + 1 }, (_, at) => [bytes.subarray(0, at), bytes.subarray(at)]),
 ];
 
-test('keys decode the same, split at every byte', () => {
+test('keys decode the same, split at every byte', async () => {
   const property = fc.property(
     fc.array(fc.oneof({ arbitrary: fc.constantFrom(...KNOWN), weight: 6 }, paste), { maxLength: 8 }),
     keys => {
@@ -82,7 +82,7 @@ test('keys decode the same, split at every byte', () => {
         expect(decode(pieces)).toEqual(expected);
     },
   );
-  fc.assert(property, { seed: 13, numRuns: 300 });
+  await fc.assert(property, { seed: 13, numRuns: 300 });
 });
 
 test("a paste and an answer that Windows' console wraps in key records are still known", () => {
@@ -96,7 +96,7 @@ test("a paste and an answer that Windows' console wraps in key records are still
     ]);
 });
 
-test('any bytes at all come out once and in order', () => {
+test('any bytes at all come out once and in order', async () => {
   const byte = fc.oneof(fc.integer({ min: 0, max: 255 }), fc.constantFrom(...Buffer.from('\x1b\x1b[[]O;201~u\\')));
   const property = fc.property(fc.array(byte, { maxLength: 24 }), list => {
     const bytes = Buffer.from(list);
@@ -107,7 +107,7 @@ test('any bytes at all come out once and in order', () => {
           .join(''),
       ).toBe(bytes.toString('latin1'));
   });
-  fc.assert(property, { seed: 27, numRuns: 500 });
+  await fc.assert(property, { seed: 27, numRuns: 500 });
 });
 
 test("keys wait behind a held Enter, but the terminal's answers do not", async () => {

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { toBytePath } from '../../../src/base/paths.js';
 import { gitFoldersOf } from '../../../src/restore/git/index.js';
@@ -77,7 +77,7 @@ test('no edit leads out of the repository, by a name or by a link', () => {
   expect(repo.plan([repo.turn('rm -r .git/hooks; ln -s .. .git/hooks')]).edits).toEqual([]);
 });
 
-test('damage to any file gives a plan that stays inside .git and removes no object', () => {
+test('damage to any file gives a plan that stays inside .git and removes no object', async () => {
   const repo = makeRepository();
   repo.sh(`${IDEA}; echo 2 > a; git stash; git gc -q; git update-index --split-index --index-version 4`);
   const span = repo.turn(`commit c 1; git rm -q b; git stash clear; ${PURGE}`);
@@ -102,7 +102,7 @@ test('damage to any file gives a plan that stays inside .git and removes no obje
       if (path.includes('/objects/')) expect(entry.kind).toBe('file');
     }
   });
-  fc.assert(property, { seed: 1, numRuns: 300 });
+  await fc.assert(property, { seed: 1, numRuns: 300 });
 });
 
 test('a thousand turns that refresh the index read it twice, and no object', () => {

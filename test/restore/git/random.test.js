@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { HAS_REFTABLE, makeRepository } from './repository.js';
 
@@ -41,7 +41,7 @@ function scripter() {
   return list => list.map(command => `(${command.replaceAll('N', `${count++}`)}) || true`).join('\n');
 }
 
-test('any turns go back exactly, and are redone exactly', () => {
+test('any turns go back exactly, and are redone exactly', async () => {
   const property = fc.property(
     formats,
     commands,
@@ -59,10 +59,10 @@ test('any turns go back exactly, and are redone exactly', () => {
       expect([repo.state(), repo.fsck()]).toEqual([later, '']);
     },
   );
-  fc.assert(property, options);
+  await fc.assert(property, options);
 });
 
-test("with the user at work between turns, git stays sound and keeps every commit of the user's", () => {
+test("with the user at work between turns, git stays sound and keeps every commit of the user's", async () => {
   const property = fc.property(
     formats,
     fc.array(fc.tuple(commands, commands), { minLength: 1, maxLength: 3 }),
@@ -85,5 +85,5 @@ test("with the user at work between turns, git stays sound and keeps every commi
       expect([repo.state(), repo.fsck()]).toEqual([state, '']);
     },
   );
-  fc.assert(property, options);
+  await fc.assert(property, options);
 });

@@ -1,12 +1,12 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { carryOverChunks, chunkOf } from '../../../src/restore/text/blame.ts';
 
 const linesOf = pieces => pieces.join('').match(/[^\n]*\n|[^\n]+/g) ?? [];
 
-test('across chunks, a line is carried over only from an equal one, in order, and all are if nothing changed', () => {
+test('across chunks, a line is carried over only from an equal one, in order, and all are if nothing changed', async () => {
   const pieces = fc.array(fc.stringMatching(/^[ab\n]{1,6}$/), { maxLength: 8 });
-  fc.assert(
+  await fc.assert(
     fc.property(pieces, pieces, pieces, pieces, (start, removed, added, end) => {
       const [before, after] = [removed, added].map(middle => [...start, ...middle, ...end]);
       const chunks = new Map([...before, ...after].map(text => [text, chunkOf(Buffer.from(text))]));

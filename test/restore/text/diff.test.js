@@ -1,5 +1,5 @@
 import { applyPatch, diffArrays } from 'diff';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { carryOver, splitLines } from '../../../src/restore/text/blame.js';
 import { countLines, diffText, revertHunks } from '../../../src/restore/text/diff.js';

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { LARGEST_TEXT_BYTES } from '../../../src/restore/text/lines.js';
 import { mergeText } from '../../../src/restore/text/merge.js';
