@@ -27,7 +27,7 @@ export function holdersOf(paths: Set<BytePath>): Map<BytePath, Holder[]> {
   if (paths.size === 0) return holders;
   const find = { linux: fromProc, darwin: fromLsof }[process.platform as string];
   for (const [path, holder] of find?.(paths) ?? [])
-    if (holder.pid !== process.pid) holders.set(path, [...(holders.get(path) ?? []), holder]);
+    if (holder.pid !== process.pid) holders.getOrInsert(path, []).push(holder);
   return holders;
 }
 

@@ -53,7 +53,9 @@ async function readInWorker(
     worker.on('message', ({ isLast, paths, complete }: Findings & { isLast: boolean }) =>
       isLast ? resolve({ paths, complete }) : (rough = paths),
     );
-    worker.on('error', error => (hasErrno(error, 'ERR_WORKER_OUT_OF_MEMORY') ? resolve(undefined) : reject(error)));
+    worker.on('error', (error: Error) =>
+      hasErrno(error, 'ERR_WORKER_OUT_OF_MEMORY') ? resolve(undefined) : reject(error),
+    );
   });
   try {
     const found = (await Promise.race([exact, late])) ?? NOTHING;

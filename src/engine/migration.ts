@@ -132,14 +132,14 @@ async function byProject(
     } = record;
     const links = record.type === 'snapshot' ? [record.turn, record.keptBy] : [record.safety, record.from];
     const names = [...links, thread, moves.get(thread), sources.get(thread!), id].filter(name => name !== undefined);
-    if (!ofRoot.has(root)) ofRoot.set(root, keyOf(core.projects.folderOf(root)));
-    const key = names.map(name => ofName.get(name)).find(Boolean) ?? ofRoot.get(root)!;
+    const key =
+      names.map(name => ofName.get(name)).find(Boolean) ??
+      ofRoot.getOrInsertComputed(root, () => keyOf(core.projects.folderOf(root)));
     for (const name of names) if (!ofName.has(name)) ofName.set(name, key);
   }
   for (const record of records) {
     const key = ofName.get(record.id)!;
-    if (!groups.has(key)) groups.set(key, []);
-    groups.get(key)!.push(record);
+    groups.getOrInsert(key, []).push(record);
   }
   return groups;
 }

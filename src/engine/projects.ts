@@ -38,8 +38,7 @@ export class Projects {
   ) {}
 
   open(key: string): Project {
-    if (!this.opened.has(key)) this.opened.set(key, this.visit(key, this.waiting));
-    return this.opened.get(key)!;
+    return this.opened.getOrInsertComputed(key, () => this.visit(key, this.waiting));
   }
 
   /** Frees the memory of one that is no longer of interest. */

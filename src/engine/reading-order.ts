@@ -24,8 +24,7 @@ export function inReadingOrder<T extends { path: BytePath }>(files: T[], roots: 
 
   const rankOf = (path: BytePath, isFolder: boolean): number => {
     const parent = parentOf(path);
-    if (!folders.has(parent)) folders.set(parent, rankOf(parent, true));
-    const inherited = folders.get(parent)!;
+    const inherited = folders.getOrInsertComputed(parent, () => rankOf(parent, true));
     if (inherited === RANK.ignored || rules.ignores(path, isFolder)) return RANK.ignored;
     return Math.max(inherited, rankByName(nameOf(path), isFolder));
   };

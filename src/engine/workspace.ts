@@ -73,10 +73,10 @@ export class Workspace {
     const own = [...ledger.snapshots.values()].filter(inFamily(ledger, conversation));
     // Not one from before a /cd: the folder that was left would stay tracked as a heap of stray paths.
     const latestHere = own.findLast(snapshot => snapshot.roots.every(root => scanner.scope.roots.includes(root)));
-    if (!this.writers.has(project.key)) this.writers.set(project.key, new Writer(project.store.layout));
+    const writer = this.writers.getOrInsertComputed(project.key, () => new Writer(project.store.layout));
     const inherited = latestHere ? [ledger.treeAfter(latestHere)] : [];
     const last = own.findLast(({ kind }) => kind !== 'draft');
-    return (this.current = { project, scanner, writer: this.writers.get(project.key)!, thread, last, inherited });
+    return (this.current = { project, scanner, writer, thread, last, inherited });
   }
 
   scannerFor(project: Project, roots: BytePath[], denied = this.scope.denied): Scanner {

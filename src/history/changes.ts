@@ -43,8 +43,7 @@ export function withMoves<T extends Change & { from?: BytePath }>(changes: T[]):
   for (const change of changes.toReversed()) {
     const identity = change.after.kind === 'absent' && identityOf(change.before);
     if (!identity) continue;
-    if (!vanished.has(identity)) vanished.set(identity, []);
-    vanished.get(identity)!.push(change);
+    vanished.getOrInsert(identity, []).push(change);
   }
   const sources = new Set<T>();
   const paired = changes.map(change => {

@@ -103,8 +103,7 @@ export class Ledger {
     this.snapshots.set(snapshot.id, snapshot);
     if (!isMoment(snapshot)) return;
     const turn = turnIdOf(snapshot)!;
-    if (!this.idsByTurn.has(turn)) this.idsByTurn.set(turn, new Set());
-    this.idsByTurn.get(turn)!.add(snapshot.id);
+    this.idsByTurn.getOrInsertComputed(turn, () => new Set()).add(snapshot.id);
     if (snapshot.writer && snapshot.kind !== 'draft' && (!known || known.kind === 'draft'))
       this.lastByWriter.set(`${snapshot.writer} ${snapshot.thread}`, snapshot.id);
   }

@@ -33,8 +33,7 @@ export function inFamily(ledger: Ledger, conversation: Conversation | undefined)
  */
 export function inBranch(ledger: Ledger, { thread, turns }: Conversation): Belongs {
   const reigns = new Map<string, [from: number, until: number][]>([[thread, [[0, Infinity]]]]);
-  const reign = (id: string, from: number, until: number): void =>
-    void reigns.set(id, [...(reigns.get(id) ?? []), [from, until]]);
+  const reign = (id: string, from: number, until: number): void => void reigns.getOrInsert(id, []).push([from, until]);
   let [current, until] = [thread, Infinity];
   for (const move of [...ledger.restores.values()].reverse()) {
     if (!move.from || move.thread !== current) continue;

@@ -29,8 +29,9 @@ export function neighboursOf(
 
   const changed = new Map<Span, Set<BytePath>>();
   const changes = (window: Span, path: BytePath): boolean => {
-    if (!changed.has(window)) changed.set(window, new Set(trees.diff(window.from, window.to).map(one => one.path)));
-    return changed.get(window)!.has(path);
+    return changed
+      .getOrInsertComputed(window, () => new Set(trees.diff(window.from, window.to).map(one => one.path)))
+      .has(path);
   };
   const names = ({ named = [] }: Span, path: BytePath): boolean => overlap(named, [path]);
   return {

@@ -174,7 +174,7 @@ function childrenOf(decisions: Decisions): Map<BytePath, Set<BytePath>> {
     if (path === '') return;
     const parent = parentOf(path);
     if (!children.has(parent)) link(parent);
-    children.set(parent, (children.get(parent) ?? new Set<BytePath>()).add(path));
+    children.getOrInsertComputed(parent, () => new Set()).add(path);
   };
   for (const path of decisions.keys()) link(path);
   return children;

@@ -21,8 +21,7 @@ export function settleDatabases(situation: Situation, decisions: Decisions): Dat
 }
 
 function decisionOn({ trees, now }: Situation, decisions: Decisions, path: BytePath): Decision {
-  if (!decisions.has(path)) decisions.set(path, untouched(path, trees.lookup(now, path)));
-  return decisions.get(path)!;
+  return decisions.getOrInsertComputed(path, () => untouched(path, trees.lookup(now, path)));
 }
 
 function sqliteFiles({ trees, now, facts }: Situation, decisions: Decisions): Database[] {
@@ -46,7 +45,7 @@ function dataFolders({ trees, now }: Situation, decisions: Decisions): Database[
   };
   for (const path of decisions.keys()) {
     const owner = ownerOf(parentOf(path));
-    if (owner) databases.set(owner, (databases.get(owner) ?? new Set([owner])).add(path));
+    if (owner) databases.getOrInsert(owner, new Set([owner])).add(path);
   }
   // The file that shows a server to be running is its lock, which does not change.
   for (const [folder, paths] of databases) trees.walk(folder, trees.lookup(now, folder), path => void paths.add(path));

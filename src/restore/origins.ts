@@ -60,8 +60,10 @@ export class Origins {
 
   /** True if the path was moved to another that snapshots see, during that span. */
   departs(path: BytePath, span: Span): boolean {
-    if (!this.departures.has(span)) this.departures.set(span, new Map(span.arrived?.map(one => [one.from, one.path])));
-    const departures = this.departures.get(span)!;
+    const departures = this.departures.getOrInsertComputed(
+      span,
+      () => new Map(span.arrived?.map(one => [one.from, one.path])),
+    );
     let moved = path;
     while (moved !== '' && !departures.has(moved)) moved = parentOf(moved);
     // A folder may have left without it.
@@ -87,8 +89,7 @@ export class Origins {
 
   private arrivalIn(span: Span, path: BytePath): Arrival | undefined {
     if (!span.arrived?.length) return undefined;
-    if (!this.recorded.has(span)) this.recorded.set(span, new Map(span.arrived.map(one => [one.path, one])));
-    const arrivals = this.recorded.get(span)!;
+    const arrivals = this.recorded.getOrInsertComputed(span, () => new Map(span.arrived?.map(one => [one.path, one])));
     for (let above = path; above !== ''; above = parentOf(above)) if (arrivals.has(above)) return arrivals.get(above);
     return undefined;
   }

@@ -49,8 +49,7 @@ export class Folders {
   }
 
   namesIn(folder: BytePath): Set<string> {
-    if (!this.listings.has(folder)) this.listings.set(folder, new Set(this.isReal(folder) ? tryListNames(folder) : []));
-    return this.listings.get(folder)!;
+    return this.listings.getOrInsertComputed(folder, () => new Set(this.isReal(folder) ? tryListNames(folder) : []));
   }
 
   /** What answers to `path` under another spelling, on a volume that ignores case. */

@@ -31,8 +31,7 @@ export class Budget {
     const { build } = candidate.folder.rules;
     if (build === undefined) return this.enter(candidate);
     if (this.model.largeBuilds.has(build)) return this.leaveInBuild(candidate);
-    if (!this.builds.has(build)) this.builds.set(build, []);
-    if (this.builds.get(build)!.push(candidate) >= this.limits.buildFiles) this.settleBuild(build);
+    if (this.builds.getOrInsert(build, []).push(candidate) >= this.limits.buildFiles) this.settleBuild(build);
   }
 
   /** Charges those that fit, and gives them in the order offered. */

@@ -111,8 +111,7 @@ export class Classifier {
   }
 
   repository(folder: BytePath, stamp?: string): Repository {
-    if (!this.repositories.has(folder)) this.repositories.set(folder, new Repository(folder, this.scope, stamp));
-    return this.repositories.get(folder)!;
+    return this.repositories.getOrInsertComputed(folder, () => new Repository(folder, this.scope, stamp));
   }
 
   private ordinaryFolder(found: Found): FolderRules | Reason {

@@ -22,7 +22,7 @@ export const UNREADABLE: string[] = [
   ...['EDEADLK', 'UNKNOWN', ...[11, 70, 116].map(errno => `Unknown system error -${errno}`)],
 ];
 
-const NO_THROW = { throwIfNoEntry: false };
+const NO_THROW = { throwIfNoEntry: false } as const;
 
 /** Undefined where nothing is there; a reason where that cannot be told. */
 export function inspect(path: BytePath): Stats | Reason | undefined {

@@ -45,8 +45,7 @@ export function countEntry(tally: Tally, path: BytePath, spec: Spec, sign: numbe
 export function coverageOf({ files, bytes, large, leftOut }: Tally): Coverage {
   const groups = new Map<Reason, Coverage['leftOut'][number]>();
   for (const [path, reason] of leftOut) {
-    if (!groups.has(reason)) groups.set(reason, { reason, count: 0, examples: [] });
-    const group = groups.get(reason)!;
+    const group = groups.getOrInsertComputed(reason, () => ({ reason, count: 0, examples: [] }));
     if (++group.count <= EXAMPLES) group.examples.push(path);
   }
   const largest = [...large].sort((a, b) => b[1] - a[1]).slice(0, EXAMPLES);

@@ -121,14 +121,10 @@ export function nameSome(paths: Named[], base: BytePath, most = NAMES_IN_A_LINE)
 
 /** A build's many products would crowd out the files that matter, so their folder stands for them, at the end. */
 export function foldGenerated(paths: PlannedPath[], base: BytePath): (PlannedPath & { files?: number })[] {
-  const groups = new Map<string, PlannedPath[]>();
   const keyOf = (planned: PlannedPath): string => [generatedFolderOf(planned.path, [base]), planned.action].join('\0');
   const isFoldable = (planned: PlannedPath): boolean =>
     isActedOn(planned) && !detailOf(planned, base) && generatedFolderOf(planned.path, [base]) !== undefined;
-  for (const planned of paths.filter(isFoldable)) {
-    if (!groups.has(keyOf(planned))) groups.set(keyOf(planned), []);
-    groups.get(keyOf(planned))!.push(planned);
-  }
+  const groups = Map.groupBy(paths.filter(isFoldable), keyOf);
   const large = [...groups.values()].filter(group => group.length > GENERATED_FILES_NAMED);
   const folded = new Set(large.flat());
   const folders = large.map(group => {

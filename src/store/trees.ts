@@ -97,9 +97,8 @@ export class Trees {
     if (path === '') return topOf(top);
     if (this.lookedIn.top !== top || this.lookedIn.folders.size > CACHED_FOLDERS)
       this.lookedIn = { top, folders: new Map() };
-    const [{ folders }, parent] = [this.lookedIn, parentOf(path)];
-    if (!folders.has(parent)) folders.set(parent, this.lookup(top, parent));
-    return this.child(folders.get(parent)!, nameOf(path));
+    const folder = this.lookedIn.folders.getOrInsertComputed(parentOf(path), parent => this.lookup(top, parent));
+    return this.child(folder, nameOf(path));
   }
 
   child(entry: Entry, name: string): Entry {
@@ -145,10 +144,7 @@ export class Trees {
     const root: Edit = { below: new Map() };
     for (const [path, entry] of edits) {
       let edit = root;
-      for (const name of namesOf(path)) {
-        if (!edit.below.has(name)) edit.below.set(name, { below: new Map() });
-        edit = edit.below.get(name)!;
-      }
+      for (const name of namesOf(path)) edit = edit.below.getOrInsertComputed(name, () => ({ below: new Map() }));
       edit.entry = entry;
     }
     return (this.edited(topOf(top), root) as FolderEntry).hash;

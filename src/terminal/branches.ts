@@ -124,12 +124,10 @@ function promptRows({ prompts, shared }: Branch, most: number): Line[] {
 /** Each attempt under the one that it came from, oldest first. It does not recurse: a chain can be thousands long. */
 function treeOf(branches: Branch[]): TreeRow[] {
   const ids = new Set(branches.map(branch => branch.id));
-  const children = new Map<string | undefined, Branch[]>();
-  for (const branch of branches.toSorted((a, b) => b.time - a.time)) {
-    const parent = branch.parent !== undefined && ids.has(branch.parent) ? branch.parent : undefined;
-    if (!children.has(parent)) children.set(parent, []);
-    children.get(parent)!.push(branch);
-  }
+  const children = Map.groupBy(
+    branches.toSorted((a, b) => b.time - a.time),
+    ({ parent }) => (parent !== undefined && ids.has(parent) ? parent : undefined),
+  );
   const rows: TreeRow[] = [];
   const pending = (children.get(undefined) ?? []).map(branch => ({ branch, lines: '', below: '' }));
   for (let row = pending.pop(); row; row = pending.pop()) {

@@ -64,8 +64,7 @@ export function wholeBody({ sections = [], remarks = [] }: Question, width: numb
   const detailRows = new Map<string, number>();
   const heightOf = ({ name, detail }: Item): number => {
     if (!detail || widthOf([ITEM_INDENT, name, '  ', detail]) <= width) return 1;
-    if (!detailRows.has(detail)) detailRows.set(detail, itemRows({ name, detail }, width).length);
-    return detailRows.get(detail)!;
+    return detailRows.getOrInsertComputed(detail, () => itemRows({ name, detail }, width).length);
   };
   return [
     ...sections.flatMap(section => {

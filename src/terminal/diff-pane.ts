@@ -124,8 +124,7 @@ export class DiffPane {
   private rowsOf({ hunk, line }: Omit<Position, 'row'>): Line[] {
     if (this.laidOut.size > MOST_CACHED_LINES) this.laidOut.clear();
     const key = `${hunk} ${line}`;
-    if (!this.laidOut.has(key)) this.laidOut.set(key, this.layOut(hunk, line));
-    return this.laidOut.get(key)!;
+    return this.laidOut.getOrInsertComputed(key, () => this.layOut(hunk, line));
   }
 
   private layOut(hunk: number, line: number): Line[] {
@@ -134,8 +133,8 @@ export class DiffPane {
       return indent(notes.flatMap(note => wrap(note, this.width - 3, 'dim')));
     }
     if (line === HEADING) return [[]];
-    if (!this.hunks.has(hunk)) this.hunks.set(hunk, new HunkLines(this.diff.hunks[hunk]!));
-    const { number = '', sign, text } = this.hunks.get(hunk)!.at(line);
+    const lines = this.hunks.getOrInsertComputed(hunk, () => new HunkLines(this.diff.hunks[hunk]!));
+    const { number = '', sign, text } = lines.at(line);
     const gutter = this.width >= NUMBERED_COLUMNS ? `  ${String(number).padStart(this.digits)} ` : '  ';
     return fold(text, this.width - gutter.length - 2).map((row, i): Line =>
       i === 0 ? [[gutter, 'dim'], ...sign, ...row] : [[`${' '.repeat(gutter.length)}↳`, 'dim'], ...row],

@@ -56,12 +56,7 @@ function recordOf({
 
 /** The one that was worked in last comes last, next to the shell's prompt. */
 function groupsOf(snapshots: Listed[], byFolder?: boolean): Listed[][] {
-  const groups = new Map<string, Listed[]>();
-  for (const snapshot of snapshots) {
-    const key = `${snapshot.conversation} ${byFolder && snapshot.roots[0]}`;
-    if (!groups.has(key)) groups.set(key, []);
-    groups.get(key)!.push(snapshot);
-  }
+  const groups = Map.groupBy(snapshots, ({ conversation, roots }) => `${conversation} ${byFolder && roots[0]}`);
   return [...groups.values()].sort((a, b) => a.at(-1)!.time - b.at(-1)!.time);
 }
 

@@ -27,7 +27,7 @@ function toFiles({ refs, logs }: Stack): Files {
     if (!isRefName(name) && !/^[A-Z_]+$/.test(name)) return;
     files.texts.set(path, text);
     for (let child = path; child; child = parentOf(child))
-      files.folders.set(parentOf(child), (files.folders.get(parentOf(child)) ?? new Set<string>()).add(nameOf(child)));
+      files.folders.getOrInsert(parentOf(child), new Set()).add(nameOf(child));
   }
   for (const [name, value] of refs) add(name, name, `${value}\n`);
   for (const [name, lines] of logs) add(name, `logs/${name}`, formatLog(lines.map(({ line }) => line)));
@@ -88,8 +88,7 @@ export function withFilesAsTables({ now, commonDir }: Timeline, edits: GitEdit[]
   const others: GitEdit[] = [];
   for (const edit of edits) {
     const [gitDir, inside] = split(commonDir, edit.path);
-    if (IN_TABLES.test(inside))
-      changes.set(gitDir, (changes.get(gitDir) ?? new Map<string, string>()).set(inside, textIn(edit)));
+    if (IN_TABLES.test(inside)) changes.getOrInsert(gitDir, new Map()).set(inside, textIn(edit));
     else others.push(edit);
   }
   const tables = [...changes].flatMap(([gitDir, texts]) => {

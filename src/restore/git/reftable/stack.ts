@@ -35,8 +35,7 @@ export function readStack(view: GitView, gitDir: BytePath): Stack {
       else stack.refs.set(name, value);
     }
     for (const { name, update, line } of table.logs) {
-      if (!logs.has(name)) logs.set(name, new Map());
-      logs.get(name)!.set(update, line);
+      logs.getOrInsertComputed(name, () => new Map()).set(update, line);
     }
   }
   for (const [name, byUpdate] of logs) {
