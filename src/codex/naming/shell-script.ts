@@ -173,6 +173,7 @@ function runCommand(command: Command, scope: Scope, piped: Output): Output {
 }
 
 function callFunction(body: SyntaxNode, args: string[], scope: Scope, input: Output): Output {
+  scope.reading.spend(1);
   const outer = scope.variables.get('@') ?? [];
   scope.variables.set('@', args);
   const output = scope.reading.nested(() => visit(body, scope, input));
