@@ -6,7 +6,7 @@ import { CodexrError, tolerate } from '../base/errors.js';
 import { findProgram, isProgram } from '../base/find-program.js';
 
 export const OLDEST_CODEX = '0.156.1';
-export const NEWEST_TESTED_CODEX = '0.177.4';
+export const NEWEST_TESTED_CODEX = '0.182.0';
 
 const SHIM_TARGET = /"(%~dp0|%dp0%)?([^"\r\n]+)"\s+%\*/i;
 

@@ -5,7 +5,6 @@ import { expect, test } from 'vitest';
 import { codexBin, codexrBin } from '../../scripts/offline/codex-home.ts';
 import { until } from '../../scripts/offline/terminal.ts';
 import {
-  answer,
   createWorld,
   ENTER,
   ESCAPE,
@@ -157,28 +156,6 @@ test.each([
   expect(files.state()).toEqual({});
   await rewind(tui);
   expect([files.read('a'), tui.draft]).toEqual(['0', command]);
-});
-
-test('all the turns of a /goal are one prompt', async () => {
-  const held = heldStep();
-  // An answer to the first prompt, two turns with one tool each, and a third that never answers.
-  const responses = [
-    { say: 'Hello.' },
-    { shell: 'touch made1' },
-    { say: 'One.' },
-    { shell: 'touch made3' },
-    { say: 'Two.' },
-    held.step,
-  ];
-  const script = () => Array(9).fill(responses.shift());
-  const { world, files, tui } = await start({ script });
-  await world.turn(tui, 'hello');
-  await tui.enter('/goal fill the folder');
-  await tui.until(() => held.reached);
-  expect(Object.keys(files.state())).toEqual(['made1', 'made3']);
-  await answer(tui, '/rewind 1', ['A turn is still running']);
-  await tui.see('Rewound 1 prompt');
-  expect([files.state(), tui.draft]).toEqual([{}, '/goal fill the folder']);
 });
 
 test('!cmd counts as a prompt, even as the first thing and typed at full speed', async () => {

@@ -7,6 +7,8 @@ import {
   createWorld,
   ENTER,
   ESCAPE,
+  goalsTakeTurns,
+  heldStep,
   lastRequest,
   quit,
   redo,
@@ -202,4 +204,26 @@ test('a snapshot that fails is reported, and the user decides', async () => {
   await world.turn(tui, 'run echo x > .later');
   await rewind(tui);
   expect(files.read('.later')).toBeUndefined();
+});
+
+test.runIf(goalsTakeTurns())('all the turns of a /goal are one prompt', async () => {
+  const held = heldStep();
+  // An answer to the first prompt, two turns with one tool each, and a third that never answers.
+  const responses = [
+    { say: 'Hello.' },
+    { shell: 'touch made1' },
+    { say: 'One.' },
+    { shell: 'touch made3' },
+    { say: 'Two.' },
+    held.step,
+  ];
+  const script = () => Array(9).fill(responses.shift());
+  const { world, files, tui } = await start({ script });
+  await world.turn(tui, 'hello');
+  await tui.enter('/goal fill the folder');
+  await tui.until(() => held.reached);
+  expect(Object.keys(files.state())).toEqual(['made1', 'made3']);
+  await answer(tui, '/rewind 1', ['A turn is still running']);
+  await tui.see('Rewound 1 prompt');
+  expect([files.state(), tui.draft]).toEqual([{}, '/goal fill the folder']);
 });

@@ -237,7 +237,7 @@ test('a thread that is still at work in the Command Center outlives a rewind of 
   tui.press(LEFT);
   await tui.until(() => tui.text.includes('Command Center') && !tui.cursorVisible);
   tui.press('n');
-  await tui.see('Untitled task');
+  await tui.until(() => isUsable(tui) && !tui.text.includes('› slow'));
   await world.turn(tui, 'just talk');
   await rewind(tui, '1 --conversation');
   held.release();

@@ -1,9 +1,16 @@
+import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { onTestFinished } from 'vitest';
+import { codexBin } from '../../scripts/offline/codex-home.ts';
 import { World } from '../../scripts/offline/world.ts';
+import { compareVersions } from '../../src/codex/locate.ts';
 import { filesIn } from './files.js';
 
 export const [ENTER, ESCAPE, TAB, UP, DOWN, RIGHT] = ['\r', '\x1b', '\t', '\x1b[A', '\x1b[B', '\x1b[C'];
+
+/** In a later Codex, `/goal` only switches the effort to `persistent`. */
+export const goalsTakeTurns = () =>
+  compareVersions(/\d\S+/.exec(execFileSync(codexBin, ['--version']))[0], '0.178.0') < 0;
 
 export async function createWorld(options) {
   const world = await World.create(options);
