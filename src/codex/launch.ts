@@ -1,6 +1,6 @@
 import { hasFlag, rawOf, rootsOf, valuesOf, type Argument } from './arguments.js';
 import { entriesOf, isTable, override, parseOverride, setting, type Config } from './config.js';
-import type { Codex } from './locate.js';
+import { compareVersions, type Codex } from './locate.js';
 import { sandboxPolicyOf, UNLOAD_AT_ONCE } from './threads.js';
 import { titleItems } from './title.js';
 import type { Settings } from './transcript.js';
@@ -65,6 +65,13 @@ export function wouldChangeModel(args: Argument[], config: Config, settings: Set
   return model !== settings.model || effort !== settings.reasoning_effort;
 }
 
+/** `/resume` gives a workspace-write thread that has no named profile the configured sandbox, even if that is none. */
+export function wouldChangeSandbox({ merged }: Config, saved: Settings): boolean {
+  const isUnnamed =
+    !saved.active_permission_profile && sandboxPolicyOf(saved, saved.cwd ?? '').type === 'workspaceWrite';
+  return isUnnamed && (merged.sandbox_mode !== 'workspace-write' || merged.default_permissions !== undefined);
+}
+
 export function runsLocalServers({ merged }: Config): boolean {
   return entriesOf(merged.mcp_servers).some(
     ([, server]) => isTable(server) && server.command && server.enabled !== false,
@@ -73,7 +80,7 @@ export function runsLocalServers({ merged }: Config): boolean {
 
 /** The arguments that start Codex anew on `thread`, with the settings that it has now. */
 export function restartArguments(
-  { args, config }: Launch,
+  { args, config, codex }: Launch,
   thread: string,
   settings: Settings,
   [cwd = '', ...others]: string[],
@@ -82,6 +89,8 @@ export function restartArguments(
     isOverride(argument) && MODEL_KEYS.some(key => key in parseOverride(argument.value ?? ''));
   const { model, reasoning_effort: effort, approval_policy: approval, active_permission_profile: profile } = settings;
   const profileSetsModel = MODEL_KEYS.some(key => key in config.profile);
+  // A Codex that remembers a thread's added folders may refuse to be given them again.
+  const keepsRoots = !codex.version || compareVersions(codex.version, '0.178.0') >= 0;
   return [
     ...rawOf(args.filter(argument => LASTING_FLAGS.includes(argument.flag ?? '') && !setsModel(argument))),
     ...(profileSetsModel && model ? override('model', model) : []),
@@ -91,7 +100,7 @@ export function restartArguments(
       ? override('default_permissions', profile.id)
       : [`--sandbox=${SANDBOX_MODES[sandboxPolicyOf(settings, cwd).type]}`]),
     `--cd=${cwd}`,
-    ...others.map(root => `--add-dir=${root}`),
+    ...(keepsRoots ? [] : others.map(root => `--add-dir=${root}`)),
     'resume',
     thread,
   ];

@@ -8,7 +8,7 @@ import { parseArguments, type Argument } from './arguments.js';
 import { backgroundCommands, readComposer, rowsSaying, showsDialog, type Composer, type Look } from './composer.js';
 import { loadConfig, setting, type Config } from './config.js';
 import { keysFor, readKeymap, type Keymap } from './keymap.js';
-import { isRemote, restartArguments, runsLocalServers, wouldChangeModel } from './launch.js';
+import { isRemote, restartArguments, runsLocalServers, wouldChangeModel, wouldChangeSandbox } from './launch.js';
 import { compareVersions } from './locate.js';
 import type { Rollout } from './rollout.js';
 import { NO_TITLE, type TitleState } from './title.js';
@@ -119,17 +119,26 @@ export class Tui {
     await this.waitFor(() => this.backgroundCommands === 0, SWITCH_MS, 'stop its background commands');
   }
 
-  /** Shows another thread, with the settings of `like`. A restart also ends everything that Codex is still running. */
-  async switchTo(thread: string, like: Rollout, { restart = false } = {}): Promise<void> {
+  /**
+   * Shows another thread, with the settings of `like`. `saved` are those that it was left with. A restart also ends
+   * everything that Codex is still running.
+   */
+  async switchTo(
+    thread: string,
+    like: Rollout,
+    { restart = false, saved = like.transcript.settings } = {},
+  ): Promise<void> {
     const { process, display } = this;
     const { settings } = like.transcript;
     const isShown = (): boolean => this.title.thread !== undefined && thread.startsWith(this.title.thread);
     const args = parseArguments(restartArguments(process.launch, thread, settings, like.roots));
+    const config = this.configFor(args);
     // `/resume` starts a thread's MCP servers while the last thread's still run, and hold their ports and locks.
-    const hasServers = runsLocalServers(this.configFor(args));
+    const hasServers = runsLocalServers(config);
     const restarts =
       restart ||
       wouldChangeModel(process.args, process.launch.config, settings) ||
+      (!isShown() && wouldChangeSandbox(config, saved)) ||
       (hasServers && !isShown() && this.leftWorking.size === 0);
     if (restarts || !isShown()) this.opened = thread;
     if (restarts && !this.remote) {

@@ -1,4 +1,5 @@
-import type { Rollout } from '../codex/rollout.js';
+import { currentRollout } from '../codex/rollout-files.js';
+import { Rollout } from '../codex/rollout.js';
 import { CodexrError, explain, isCancelled } from '../base/errors.js';
 import { newId } from '../base/random.js';
 import { canonical, type Passage, type Place, type Plan, type PlannedPath } from '../engine/api.js';
@@ -53,7 +54,7 @@ async function keepingVimMode<T>({ tui }: Session, task: () => Promise<T>): Prom
 
 async function moveBoth(session: Session, journey: Journey): Promise<Arrival> {
   const { from, to, files, kind, undoes, discardsUnused, told } = journey;
-  const { engine, follower, layout, threads, tui } = session;
+  const { engine, follower, home, layout, threads, tui } = session;
   if (!to) return engine.apply(files!, { thread: from.id, kind, undoes, told });
 
   const place: Place = placeOf(from);
@@ -71,7 +72,9 @@ async function moveBoth(session: Session, journey: Journey): Promise<Arrival> {
       if ('thread' in to) await threads.unarchive(to.thread);
       move.to = 'thread' in to ? to.thread : await threads.fork(from, to.beforeTurn);
       follower.retired.add(from.id);
-      await tui.switchTo(move.to, from);
+      const path = 'thread' in to && currentRollout(home, to.thread)?.path;
+      const earlier = path ? await Rollout.open(home, path, { withHistory: false }) : undefined;
+      await tui.switchTo(move.to, from, { saved: earlier?.transcript.settings });
       const fields = { id: move.id, thread: move.to, from: from.id, kind, undoes, ...('beforeTurn' in to && to) };
       const moving = files
         ? engine.apply(files, fields).then(outcome => (paths = outcome.paths))

@@ -2,16 +2,18 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { modelSlugs } from '../../scripts/offline/codex-home.ts';
-import { createWorld, DOWN, ENTER, payloadsOf, redo, rewind, start } from '../support/world.js';
+import { createWorld, DOWN, ENTER, goalsTakeTurns, payloadsOf, redo, rewind, start } from '../support/world.js';
 
 /** What the latest turn of the listed conversation ran with. */
 function lastTurn(world) {
   const payloads = payloadsOf(world.rollouts().at(-1));
-  const { model, effort, approval_policy, sandbox_policy } = payloads.findLast(payload => payload.sandbox_policy);
+  const context = payloads.findLast(payload => payload.sandbox_policy);
+  const { model, effort, approval_policy, approvals_reviewer, sandbox_policy } = context;
   return {
     model,
     effort,
     approval_policy,
+    approvals_reviewer,
     sandbox_policy,
     mode: payloads.findLast(payload => payload.type === 'task_started').collaboration_mode_kind,
   };
@@ -30,6 +32,13 @@ async function chooseAnotherModel(world, tui) {
   await tui.see(/› \d\. (Extra high|High)/);
   tui.press('s');
   await tui.see('Model changed');
+}
+
+async function askForApproval(tui) {
+  await tui.enter('/permissions');
+  await tui.see('1. Ask for approval');
+  tui.press('1');
+  await tui.see(/Permissions updated|Permission selection requested/);
 }
 
 async function expectSameAcrossRewindAndRedo(world, tui) {
@@ -62,6 +71,14 @@ test.each([
   expect([model === first, effort]).toEqual([false, expect.stringContaining('high')]);
 });
 
+test.skipIf(goalsTakeTurns())('persistent mode survives', async () => {
+  const { world, tui } = await start();
+  await world.turn(tui, 'zero');
+  await tui.enter('/goal');
+  await tui.see('Model changed');
+  expect((await expectSameAcrossRewindAndRedo(world, tui)).effort).toBe('persistent');
+});
+
 test('plan mode and the name survive', async () => {
   const { world, tui } = await start();
   await world.turn(tui, 'zero');
@@ -87,16 +104,38 @@ test.each([
 });
 
 test.each([
+  ['no sandbox', { sandbox_mode: undefined }],
+  ['read-only', { sandbox_mode: 'read-only' }],
+  ['a profile with full access', { sandbox_mode: undefined, default_permissions: ':danger-full-access' }],
+  ['the same', { sandbox_mode: 'workspace-write', sandbox_workspace_write: { network_access: true } }],
+])('workspace-write and an added folder outlast a config that has %s', async (_, config) => {
+  const { world } = await createWorld({ config });
+  const tui = await world.launch(['-s', 'workspace-write', '--add-dir', world.env.HOME]);
+  expect((await expectSameAcrossRewindAndRedo(world, tui)).sandbox_policy).toMatchObject({
+    type: 'workspace-write',
+    writable_roots: [world.env.HOME],
+  });
+});
+
+test('a redo does not give full access to the thread from before permissions were chosen', async () => {
+  const { world, tui } = await start({ args: ['-s', 'workspace-write'] });
+  for (const prompt of ['one', 'two']) await world.turn(tui, prompt);
+  await rewind(tui);
+  await tui.clear();
+  await askForApproval(tui);
+  await redo(tui);
+  await world.turn(tui, 'three');
+  expect(lastTurn(world).sandbox_policy.type).toBe('workspace-write');
+});
+
+test.each([
   ['in place', false],
   ['across a restart of Codex', true],
 ])('permissions narrowed in the TUI stay narrow, %s', async (_, restart) => {
   const { world } = await createWorld();
   const tui = await world.launch(['-s', 'danger-full-access', ...(restart ? ['-m', modelSlugs(world.home)[0]] : [])]);
   await (restart ? chooseAnotherModel(world, tui) : world.turn(tui, 'zero'));
-  await tui.enter('/permissions');
-  await tui.see('1. Ask for approval');
-  tui.press('1');
-  await tui.see(/Permissions updated|Permission selection requested/);
+  await askForApproval(tui);
   expect((await expectSameAcrossRewindAndRedo(world, tui)).sandbox_policy.type).toBe('workspace-write');
 });
 
