@@ -71,6 +71,11 @@ export class Tree {
     else fs.rmSync(join(root, '.git'), { recursive: true });
   }
 
+  /** Codex runs `git status` at each prompt. After other parts' restores, that would read thousands of files. */
+  refreshIndex(): void {
+    if (this.withGit) git(this.root, ['commit', '-aqm', 'so far', '--allow-empty']);
+  }
+
   /** Writes the names of all files to a file in `folder`, and gives its path. */
   listIn(folder: string): string {
     fs.writeFileSync(join(folder, 'paths'), this.files.join('\0'));

@@ -38,6 +38,7 @@ export async function benchTui(tree: Tree, rounds: number, shadowCapture: number
   const script = (): { shell: string; until(): Promise<void> }[] => [
     { shell: `sed -i '$a edited' ${toEdit.map(path => `'${path}'`).join(' ')}`, until: () => sleep(thinking) },
   ];
+  tree.refreshIndex();
   const world = await World.create({
     workspace: tree.root,
     script: () => [...script(), { say: `Finished ${turn}.`, until: async () => answering && sleep(answering) }],

@@ -67,6 +67,17 @@ test('--version prints both versions, and --help both helps', async () => {
   expect((await world.run(['--help'])).stdout).toMatch(/Usage: codex .*\/rewind.*snapshots/s);
 });
 
+test('an older Node is told what codexr needs, and nothing starts', async () => {
+  const { world, files } = await createWorld();
+  files.write({ 'old.cjs': "Object.defineProperty(process.versions, 'node', { value: '24.1.0' })" });
+  expect(await world.run(['exec', 'hello'], { env: { NODE_OPTIONS: `-r ${files.path('old.cjs')}` } })).toEqual({
+    code: 1,
+    stdout: '',
+    stderr: expect.stringMatching(/^codexr: needs Node 26 or newer, but .* is 24\.1\.0\.\n$/),
+  });
+  expect(world.model.requests).toEqual([]);
+});
+
 test('Codex is found by CODEXR_CODEX_BIN, else on PATH, else as the dependency', async () => {
   const { world, files } = await createWorld();
   files.sh('mkdir bin; printf "#!/bin/sh\\necho on the path" > bin/codex; chmod +x bin/codex');
