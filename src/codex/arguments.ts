@@ -46,6 +46,12 @@ const TAKES_VALUE = new Set([
   '--title',
   '--thread',
   '--message',
+  '--approvals-reviewer',
+  '--effort',
+  '--reasoning-summary',
+  '--service-tier',
+  '--verbosity',
+  '--web-search',
 ]);
 
 /**

@@ -6,6 +6,7 @@ import { dirname, join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { codexBin, codexrBin, makeScratch } from '../../scripts/offline/codex-home.ts';
 import { until } from '../../scripts/offline/terminal.ts';
+import { parseArguments } from '../../src/codex/arguments.ts';
 import { locateCodex } from '../../src/codex/locate.ts';
 import { findProgram } from '../../src/base/find-program.ts';
 import { scratchFolder, stateOf } from '../support/files.js';
@@ -76,6 +77,16 @@ test('an older Node is told what codexr needs, and nothing starts', async () => 
     stderr: expect.stringMatching(/^codexr: needs Node 26 or newer, but .* is 24\.1\.0\.\n$/),
   });
   expect(world.model.requests).toEqual([]);
+});
+
+test("each option that Codex's help gives a value is read with its value", async () => {
+  const { world } = await createWorld();
+  const flags = [];
+  for (const command of [[], ['exec'], ['exec', 'resume'], ['review'], ['resume'], ['fork'], ['agents'], ['delete']]) {
+    const { stdout } = await world.run([...command, '--help'], { program: codexBin });
+    flags.push(...stdout.match(/--[a-z-]+(?= <)/g));
+  }
+  expect(flags.filter(flag => parseArguments([flag, 'word']).length > 1)).toEqual([]);
 });
 
 test('Codex is found by CODEXR_CODEX_BIN, else on PATH, else as the dependency', async () => {
