@@ -85,7 +85,8 @@ export async function benchTui(tree: Tree, rounds: number, shadowCapture: number
       await oneTurn(sessions[0]!);
       if (contents() === beforeTurn) throw new Error('The turn changed nothing');
       await type(ours, '/rewind 1');
-      rewinds.push(await afterKey(ours, '\r', () => ours.draft === 'go'));
+      // By the rules around it: half-drawn history can pass for a draft.
+      rewinds.push(await afterKey(ours, '\r', () => ours.text.includes('─\n› go\n─')));
       if (contents() !== beforeTurn) throw new Error(`/rewind did not restore:\n${ours.text}`);
       await ours.clear();
     }
