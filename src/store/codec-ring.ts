@@ -10,6 +10,8 @@ const [FREE, QUEUED, CLAIMED, DONE, GIVEN_UP] = [0, 1, 2, 3, 4];
 const [STATE, LENGTH, WORDS] = [0, 1, 2];
 const [SUBMISSIONS, IS_CLOSED] = [RING_SLOTS * WORDS, RING_SLOTS * WORDS + 1];
 const HEADER_BYTES = (IS_CLOSED + 1) * 4;
+// Waking the other thread costs a quarter of what a block does.
+const BLOCKS_A_WAKING = 4;
 // A thread that died with a slot in its hands never finishes it.
 const PATIENCE_MS = 2000;
 
@@ -30,6 +32,7 @@ export interface Ticket {
  */
 export class CodecRing {
   private readonly words: Int32Array;
+  private submitted = 0;
 
   constructor(private readonly memory = new SharedArrayBuffer(HEADER_BYTES + RING_SLOTS * SLOT_BYTES)) {
     this.words = new Int32Array(memory, 0, IS_CLOSED + 1);
@@ -53,7 +56,7 @@ export class CodecRing {
     copyInto(this.bytesOf(slot, SLOT_BYTES), input);
     words[slot * WORDS + LENGTH] = input.length;
     Atomics.store(words, slot * WORDS + STATE, QUEUED);
-    this.wake();
+    if (++this.submitted % BLOCKS_A_WAKING === 0) this.wake();
     return { slot, input };
   }
 

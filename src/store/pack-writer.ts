@@ -11,6 +11,8 @@ import { PACK_NAME_BYTES, TABLE_ROW_BYTES, type Block } from './object-index.js'
 
 // Reading one file unpacks its whole block; smaller blocks compress worse.
 const BLOCK_BYTES = 16 * 1024;
+// The kernel takes long writes three times as fast, and syncs them twice as fast.
+const BLOCKS_A_WRITE = 16;
 // gc rewrites whole packs.
 const PACK_BYTES = 64 * 1024 * 1024;
 // Fewer are compressed before a second thread could have started.
@@ -57,7 +59,8 @@ export class PackWriter {
   private readonly compressing: { batch: Batch; ticket?: Ticket }[] = [];
   private ring: CodecRing | undefined;
   private blocksWritten = 0;
-  /** Where a block is put together. */
+  /** The blocks of the next write, which go at the end of the last pack. */
+  private readonly gathered: Batch[] = [];
   private stored = Buffer.alloc(0);
   private written: Block[] = [];
   /** Those with unflushed blocks. The last one takes new blocks. */
@@ -101,6 +104,7 @@ export class PackWriter {
         this.queue(batch);
       }
       this.writeQueued(keep);
+      if (keep === 0) this.writeGathered();
     } catch (error) {
       throw toCodexrError(error);
     }
@@ -116,7 +120,7 @@ export class PackWriter {
   async flush(): Promise<Block[]> {
     if (this.batch) this.full.push(this.batch);
     this.batch = undefined;
-    if (this.full.length + this.compressing.length > 0) this.drain(0);
+    if (this.full.length + this.compressing.length + this.gathered.length > 0) this.drain(0);
     this.spare.length = Math.min(this.spare.length, 1);
     for (const { fd } of this.packs) if (fd !== undefined) disk.syncData(fd);
     if (this.packs.some(pack => pack.flushed === 0)) await syncPath(this.folder);
@@ -130,7 +134,7 @@ export class PackWriter {
   abandon(): void {
     const packs = this.packs;
     this.batch = undefined;
-    this.full.length = this.compressing.length = 0;
+    this.full.length = this.compressing.length = this.gathered.length = 0;
     this.written = [];
     this.pending.clear();
     this.rest();
@@ -154,36 +158,47 @@ export class PackWriter {
     if (isOfLongFile(batch) && this.uncompressedBlocks-- > 0) return void this.compressing.push({ batch });
     if (++this.blocksWritten > BLOCKS_WORTH_A_THREAD) this.ring ??= CodecRing.open();
     if (this.ring) this.compressing.push({ batch, ticket: this.ring.submit(bytes) });
-    else this.write(batch, compress(bytes));
+    else this.gather(batch, compress(bytes));
   }
 
   private writeQueued(keep: number): void {
     while (this.compressing.length > keep) {
       const { batch, ticket } = this.compressing.shift()!;
-      this.write(batch, ticket && this.ring!.resultOf(ticket));
+      this.gather(batch, ticket && this.ring!.resultOf(ticket));
       if (ticket) this.ring!.release(ticket);
     }
   }
 
-  private write(batch: Batch, compressed: Buffer | undefined): void {
+  private gather(batch: Batch, compressed: Buffer | undefined): void {
     const [bytes, { used, objects }] = [batch.bytes!, batch];
     const shrank = compressed !== undefined && compressed.length < used * WORTH_UNPACKING;
     if (compressed && isOfLongFile(batch)) this.uncompressedBlocks = shrank ? 0 : BLOCKS_BETWEEN_SAMPLES;
     const [codec, body] = shrank ? [CODEC.snappy, compressed] : [CODEC.raw, bytes.subarray(0, used)];
     if ((this.unmeasuredBytes += body.length) > BYTES_BETWEEN_MEASURES) this.requireRoom();
-    const pack = this.openPack();
-    if (this.stored.length <= body.length) this.stored = Buffer.allocUnsafe(body.length * 2 + 1);
-    this.stored[0] = codec;
-    disk.write(pack.fd!, copyInto(this.stored, body, 1), pack.size);
+    const pack = this.gathered.length > 0 ? this.packs.at(-1)! : this.openPack();
+    const at = pack.size - (this.gathered[0]?.block!.offset ?? pack.size);
+    if (this.stored.length <= at + body.length) this.stored = Buffer.concat([this.stored], (at + body.length + 1) * 2);
+    this.stored[at] = codec;
+    copyInto(this.stored, body, at + 1);
     const table = Buffer.allocUnsafe(objects.length * TABLE_ROW_BYTES);
     objects.forEach(({ hash, length }, row) => {
       table.write(hash, row * TABLE_ROW_BYTES, 'hex');
       table.writeUInt32LE(length, row * TABLE_ROW_BYTES + HASH_BYTES);
     });
-    [batch.bytes, batch.block] = [undefined, { pack: pack.name, offset: pack.size, length: body.length + 1, table }];
+    batch.block = { pack: pack.name, offset: pack.size, length: body.length + 1, table };
     this.written.push(batch.block);
     pack.size += body.length + 1;
-    if (bytes.length === LONGEST_CHUNK) this.spare.push(bytes);
+    if (this.gathered.push(batch) === BLOCKS_A_WRITE) this.writeGathered();
+  }
+
+  private writeGathered(): void {
+    const [pack, start] = [this.packs.at(-1)!, this.gathered[0]?.block!.offset];
+    if (start === undefined) return;
+    disk.write(pack.fd!, this.stored.subarray(0, pack.size - start), start);
+    for (const batch of this.gathered.splice(0)) {
+      if (batch.bytes!.length === LONGEST_CHUNK) this.spare.push(batch.bytes!);
+      batch.bytes = undefined;
+    }
   }
 
   private requireRoom(): void {
