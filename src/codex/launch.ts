@@ -1,7 +1,7 @@
 import { hasFlag, rawOf, rootsOf, valuesOf, type Argument } from './arguments.js';
 import { entriesOf, isTable, override, parseOverride, setting, type Config } from './config.js';
 import { compareVersions, type Codex } from './locate.js';
-import { sandboxPolicyOf, UNLOAD_AT_ONCE } from './threads.js';
+import { UNLOAD_AT_ONCE } from './threads.js';
 import { titleItems } from './title.js';
 import type { Settings } from './transcript.js';
 
@@ -14,12 +14,6 @@ export interface Launch {
 }
 
 const MODEL_KEYS = ['model', 'model_reasoning_effort'];
-const SANDBOX_MODES = {
-  dangerFullAccess: 'danger-full-access',
-  workspaceWrite: 'workspace-write',
-  readOnly: 'read-only',
-  externalSandbox: 'read-only',
-};
 // What a restart keeps. Any other flag chose the first thread, or its settings, which may have changed since.
 const LASTING_FLAGS = [
   '--config',
@@ -65,20 +59,13 @@ export function wouldChangeModel(args: Argument[], config: Config, settings: Set
   return model !== settings.model || effort !== settings.reasoning_effort;
 }
 
-/** `/resume` gives a workspace-write thread that has no named profile the configured sandbox, even if that is none. */
-export function wouldChangeSandbox({ merged }: Config, saved: Settings): boolean {
-  const isUnnamed =
-    !saved.active_permission_profile && sandboxPolicyOf(saved, saved.cwd ?? '').type === 'workspaceWrite';
-  return isUnnamed && (merged.sandbox_mode !== 'workspace-write' || merged.default_permissions !== undefined);
-}
-
 export function runsLocalServers({ merged }: Config): boolean {
   return entriesOf(merged.mcp_servers).some(
     ([, server]) => isTable(server) && server.command && server.enabled !== false,
   );
 }
 
-/** The arguments that start Codex anew on `thread`, with the settings that it has now. */
+/** The arguments that start Codex anew on `thread`, with the model and the folders that it has now. */
 export function restartArguments(
   { args, config, codex }: Launch,
   thread: string,
@@ -87,7 +74,7 @@ export function restartArguments(
 ): string[] {
   const setsModel = (argument: Argument): boolean =>
     isOverride(argument) && MODEL_KEYS.some(key => key in parseOverride(argument.value ?? ''));
-  const { model, reasoning_effort: effort, approval_policy: approval, active_permission_profile: profile } = settings;
+  const { model, reasoning_effort: effort } = settings;
   const profileSetsModel = MODEL_KEYS.some(key => key in config.profile);
   // A Codex that remembers a thread's added folders may refuse to be given them again.
   const keepsRoots = !codex.version || compareVersions(codex.version, '0.178.0') >= 0;
@@ -95,10 +82,6 @@ export function restartArguments(
     ...rawOf(args.filter(argument => LASTING_FLAGS.includes(argument.flag ?? '') && !setsModel(argument))),
     ...(profileSetsModel && model ? override('model', model) : []),
     ...(profileSetsModel && effort ? override('model_reasoning_effort', effort) : []),
-    ...(typeof approval === 'string' ? override('approval_policy', approval) : []),
-    ...(profile && !profile.id.startsWith(':')
-      ? override('default_permissions', profile.id)
-      : [`--sandbox=${SANDBOX_MODES[sandboxPolicyOf(settings, cwd).type]}`]),
     `--cd=${cwd}`,
     ...(keepsRoots ? [] : others.map(root => `--add-dir=${root}`)),
     'resume',

@@ -7,8 +7,9 @@ import { PASTE_END, PASTE_START } from '../terminal/keys.js';
 import { parseArguments, type Argument } from './arguments.js';
 import { backgroundCommands, readComposer, rowsSaying, showsDialog, type Composer, type Look } from './composer.js';
 import { loadConfig, setting, type Config } from './config.js';
+import { permissionFlags, wouldChangeSandbox } from './kept-permissions.js';
 import { keysFor, readKeymap, type Keymap } from './keymap.js';
-import { isRemote, restartArguments, runsLocalServers, wouldChangeModel, wouldChangeSandbox } from './launch.js';
+import { isRemote, restartArguments, runsLocalServers, wouldChangeModel } from './launch.js';
 import { compareVersions } from './locate.js';
 import type { Rollout } from './rollout.js';
 import { NO_TITLE, type TitleState } from './title.js';
@@ -144,7 +145,8 @@ export class Tui {
     if (restarts && !this.remote) {
       // A signal would end Codex and leave its servers running.
       if (hasServers && this.composer) await this.runCommand('/quit').then(() => process.quitting());
-      await process.restart(args, () => display.reset());
+      const permissions = parseArguments(permissionFlags(process.launch.args, config, settings, saved));
+      await process.restart([...permissions, ...args], () => display.reset());
       this.title = NO_TITLE;
       this.leftWorking.clear();
     } else if (!isShown()) {

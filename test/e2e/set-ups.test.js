@@ -5,6 +5,7 @@ import { expect, test } from 'vitest';
 import { codexBin, codexrBin } from '../../scripts/offline/codex-home.ts';
 import { isUsable } from '../../scripts/offline/world.ts';
 import { AppServer } from '../../src/codex/app-server.ts';
+import { filesIn } from '../support/files.js';
 import {
   answer,
   createWorld,
@@ -12,6 +13,7 @@ import {
   ESCAPE,
   heldStep,
   jsonLines,
+  payloadsOf,
   quit,
   redo,
   rewind,
@@ -23,6 +25,7 @@ const [F9, LEFT] = ['\x1b[20~', '\x1b[D'];
 const PATIENTLY = { timeout: 30_000 };
 const keymap = table => ({ tui: { keymap: table } });
 const linesOf = file => (fs.existsSync(file) ? fs.readFileSync(file, 'utf8').split('\n').filter(Boolean) : []);
+const sandboxOf = rollout => payloadsOf(rollout).findLast(payload => payload.sandbox_policy).sandbox_policy.type;
 const portHolder = (world, required = true) => ({
   mcp_servers: {
     holder: {
@@ -258,4 +261,35 @@ test('codexr review takes a snapshot, and codexr queue says that it cannot', asy
   await world.run(['review', '--uncommitted']);
   expect(jsonLines((await world.run(['snapshots', 'list', '--json'])).stdout)).toHaveLength(1);
   expect((await world.run(['queue'])).stderr).toContain('get no snapshots');
+});
+
+test.each([
+  ["Codex's default", { sandbox_mode: undefined, approval_policy: undefined }],
+  ['full access', {}],
+])('after a rewind has restarted Codex under %s, a read-only project is still read-only', async (_, config) => {
+  const { world } = await createWorld();
+  const other = filesIn(world.env.HOME);
+  other.write({ 'other/.codex/config.toml': 'sandbox_mode = "read-only"\n' });
+  world.configure({ ...portHolder(world, false), ...config }, [other.path('other')]);
+  const tui = await world.launch();
+  for (const prompt of ['one', 'two']) await world.turn(tui, prompt);
+  await rewind(tui);
+  await tui.clear();
+  await tui.enter(`/cd ${other.path('other')}`);
+  await tui.see('Working directory changed');
+  await world.turn(tui, 'three');
+  expect(sandboxOf(world.rollouts().at(-1))).toBe('read-only');
+});
+
+test('--approve-for-me holds for the rewound thread, and for no new one', async () => {
+  const { world } = await createWorld({ config: { sandbox_mode: 'read-only' } });
+  const tui = await world.launch(['--approve-for-me']);
+  for (const prompt of ['one', 'two']) await world.turn(tui, prompt);
+  await rewind(tui);
+  await tui.clear();
+  await world.turn(tui, 'three');
+  await tui.enter('/new');
+  await tui.until(() => isUsable(tui) && tui.title === 'project' && tui.text.includes('for shortcuts'));
+  await world.turn(tui, 'four');
+  expect(world.rollouts().map(sandboxOf)).toEqual(['workspace-write', 'read-only']);
 });
