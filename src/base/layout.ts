@@ -41,3 +41,6 @@ export function projectLayoutOf({ projects }: Layout, key: string): ProjectLayou
     wantedLock: join(root, 'wanted.lock'),
   };
 }
+
+/** The one folder in CODEX_HOME that holds the user's work, as `ID/NAME`. */
+export const WORKTREES = 'worktrees';

@@ -25,6 +25,12 @@ const SESSION = /^(?:Chunk ID: \w+\\n)?Wall time[^\\]*\\nProcess (running|exited
 const BLOCKED = /blocked by PreToolUse hook/;
 const STRING = String.raw`"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|\x60[^\x60$]*\x60`;
 
+// A hook gives a tool's name behind its namespace, with nothing between them.
+const WAITS = /^(?:clocksleep|(?:collaboration)?wait_agent|request_user_input|mcp__codex_tui__wait_threads)$/;
+
+/** These can take hours and touch no file, so what changes meanwhile is not theirs. */
+export const onlyWaits = (tool: string): boolean => WAITS.test(tool);
+
 interface Call {
   name?: string;
   input?: string;

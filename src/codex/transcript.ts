@@ -62,6 +62,7 @@ export type TranscriptEvent =
 
 interface Item {
   type: string;
+  output?: unknown;
   agent_thread_id?: string;
   command?: string[];
   user_facing_hint?: string;
@@ -105,7 +106,9 @@ const LEGACY_TOOL_ENDS = new Set(['patch_apply_end', 'mcp_tool_call_end']);
 const LEGACY_COMMAND = /^<user_shell_command>\n<command>\n(.*?)\n<\/command>/s;
 const REPLY_LENGTH = 200;
 const TOOL_ITEMS = new Set(['CommandExecution', 'FileChange', 'McpToolCall']);
-const OTHER_ITEMS = new Set(['UserMessage', 'EnteredReviewMode', 'SubAgentActivity']);
+const OTHER_ITEMS = new Set(['UserMessage', 'EnteredReviewMode', 'SubAgentActivity', 'FunctionCallOutput']);
+const DELEGATED = /^<codex_delegation>.*?<input>(.*)<\/input>/s;
+const ENTITIES: Record<string, string> = { '&lt;': '<', '&gt;': '>', '&amp;': '&' };
 
 const command = (text: string): Prompt => ({ text, images: [], isCommand: true });
 
@@ -211,6 +214,7 @@ export class Transcript {
       this.announced = command(item.target?.type === 'custom' ? `/review ${item.user_facing_hint}` : '/review');
     // Only the first counts: later ones steer the turn.
     if (this.running && item.type === 'UserMessage') this.running.prompt ??= promptOf(item);
+    if (this.running && item.type === 'FunctionCallOutput') this.running.prompt ??= delegatedPrompt(item);
     return undefined;
   }
 
@@ -240,6 +244,13 @@ function promptOf({ content = [] }: Item): Prompt {
     images: content.flatMap(part => (part.type === 'local_image' && part.path ? [part.path] : [])),
     isCommand: false,
   };
+}
+
+/** What another thread's agent sent. */
+function delegatedPrompt({ output }: Item): Prompt | undefined {
+  const text = typeof output === 'string' ? DELEGATED.exec(output)?.[1] : undefined;
+  if (text === undefined) return undefined;
+  return { text: text.replace(/&(?:lt|gt|amp);/g, entity => ENTITIES[entity]!), images: [], isCommand: false };
 }
 
 /** The lines that a fork copied bear the time of the copy. */

@@ -1,4 +1,5 @@
 import type { Stats } from 'node:fs';
+import { WORKTREES } from '../base/layout.js';
 import { isDrive, isWithin, namesOf, type BytePath } from '../base/paths.js';
 import type { Reason } from '../store/entry.js';
 import { isWorkTree, Repository, workTreeAround } from './git.js';
@@ -48,12 +49,14 @@ export class Classifier {
   readonly pinnedIn = new Set<BytePath>();
   readonly repositories = new Map<BytePath, Repository>();
   private readonly tops: BytePath[];
+  private readonly worktrees: BytePath;
   private readonly isDenied: (path: BytePath) => boolean;
   private snapIgnore!: IgnoreRules;
   private gitIgnore!: IgnoreRules;
 
   constructor(private readonly scope: Scope) {
     this.tops = [...scope.roots, ...scope.enclosing];
+    this.worktrees = `${scope.codexHome}/${WORKTREES}`;
     this.isDenied = deniedMatcher(scope.denied);
     for (const path of [...this.tops, ...scope.gitFolders]) this.pins.leadTo(path);
     this.rereadRules();
@@ -88,6 +91,9 @@ export class Classifier {
     if (path.length > DEEPEST * 2 && namesOf(path).length > DEEPEST) return 'too-deep';
     if (rules.entries === 'summed') return path === this.scope.codexHome ? 'codex-home' : rules;
     const barred = this.barred(found);
+    const leadsToPin = barred === 'codex-home' && isWithin(this.worktrees, path) && this.pins.namesIn(this.worktrees);
+    if (leadsToPin)
+      return { entries: 'named', excluded: path === this.worktrees ? 'outside' : barred, repositories: [] };
     if (barred && !this.tops.some(top => isWithin(top, path))) return barred;
     if (barred === 'ignored' && this.scope.roots.some(root => isWithin(parent.path, root))) return barred;
     if (this.tops.includes(path) && path !== this.scope.codexHome) return this.rootRules(path);
@@ -106,7 +112,8 @@ export class Classifier {
   barsPath(path: BytePath, isFolder: boolean): boolean {
     const { roots, codexHome } = this.scope;
     const isRootThere = (root: BytePath): boolean => root !== codexHome && isWithin(root, codexHome);
-    if (isWithin(path, codexHome) && !roots.some(root => isRootThere(root) && isWithin(path, root))) return true;
+    const isWork = isWithin(path, this.worktrees) || roots.some(root => isRootThere(root) && isWithin(path, root));
+    if (isWithin(path, codexHome) && !isWork) return true;
     return this.isDenied(path) || (!isInGitFolder(path) && this.snapIgnore.ignores(path, isFolder));
   }
 

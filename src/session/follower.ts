@@ -1,13 +1,15 @@
 import fs from 'node:fs';
 import { basename } from 'node:path';
 import { CodexrError } from '../base/errors.js';
-import { toBytePath } from '../base/paths.js';
+import { overlap, toBytePath, type BytePath } from '../base/paths.js';
 import { createSerial } from '../base/serial.js';
 import type { HookAnswer, HookCall } from '../codex/hook-protocol.js';
 import type { ToolCall } from '../codex/named-paths.js';
 import { currentRollout, isSideChat, threadOfPath } from '../codex/rollout-files.js';
 import { Rollout } from '../codex/rollout.js';
+import { onlyWaits } from '../codex/tool-calls.js';
 import type { TranscriptEvent, Turn } from '../codex/transcript.js';
+import { worktreesIn } from '../codex/worktrees.js';
 import type { Recorder } from './recorder.js';
 import type { Described } from './recording.js';
 import { placeOf, type LaunchPlace, type Site } from './site.js';
@@ -43,6 +45,8 @@ export class Follower {
   /** Turns from before this time are history, not news. */
   private since = Date.now();
   private lastMain: Rollout | undefined;
+  /** Each turn, with a worktree that it has named already. */
+  private readonly entered = new Set<string>();
   private readonly rollouts = new Map<string, Rollout>();
   private readonly agents = new Map<string, { session: string; rollout?: Rollout }>();
   private readonly serial = createSerial();
@@ -153,8 +157,18 @@ export class Follower {
     // An older Codex gives the session's folder here, whichever the command runs in.
     const workdirs = tool === 'Bash' && cwd === rollout?.roots[0] ? rollout.transcript.calls.workdirs(id) : [];
     const work = await this.describe({ tool, input, cwd, roots: (rollout ?? this.launch).roots }, workdirs);
-    const kind = tool === 'Bash' ? 'command' : 'other';
+    const worktrees = tool === 'Bash' ? this.newWorktrees(site, turn, [cwd, workdirs, input]) : [];
+    if (worktrees.length > 0) work.named = [...worktrees, ...(work.named ?? [])];
+    const kind = tool === 'Bash' ? 'command' : onlyWaits(tool) ? 'wait' : 'other';
     return this.recorder.beforeTool(site, { id, turn, writer, kind }, work, needsBulk(tool));
+  }
+
+  /** The agent's own worktrees are no roots. The first command of a turn that goes into one names all of it. */
+  private newWorktrees({ place }: Site, turn: string, mentions: unknown): BytePath[] {
+    const folders = worktreesIn(this.home, mentions).map(toBytePath);
+    const fresh = folders.filter(folder => !overlap(place.roots, [folder]) && !this.entered.has(turn + folder));
+    for (const folder of fresh) this.entered.add(turn + folder);
+    return fresh;
   }
 
   private async describe(call: ToolCall, workdirs?: string[]): Promise<Described> {

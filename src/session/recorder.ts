@@ -107,7 +107,8 @@ export class Recorder {
     const { id, turn, kind } = tool;
     const activity = this.track(site, { type: 'held', tool });
     const step = { turn, label, named, bulk, typed: kind === 'typed' };
-    const go = await this.hold(site, { type: 'tool', roots: rootsOf(site), time: Date.now(), activity, ...step });
+    const event = { type: 'tool', roots: rootsOf(site), time: Date.now(), activity, ...step } as const;
+    const go = kind === 'wait' || (await this.hold(site, event));
     if (go) this.track(site, { type: 'released', id, time: Date.now() });
     else this.tell(site, { type: 'activity', activity: this.track(site, { type: 'refused', id }) });
     return go;

@@ -1,8 +1,11 @@
 import type { CallReturned } from '../codex/tool-calls.js';
 import type { ToolFinished } from '../codex/transcript.js';
 
-/** A command can outlive its call. A `typed` one is the user's `!command`, which has no hook and so no id. */
-export type ToolKind = 'command' | 'typed' | 'other';
+/**
+ * A command can outlive its call. A `typed` one is the user's `!command`, which has no hook and so no id. A `wait`
+ * changes no file.
+ */
+export type ToolKind = 'command' | 'typed' | 'wait' | 'other';
 
 /** `writer` is the thread whose rollout reports on it: the conversation's own, or a sub-agent's. */
 export interface Tool {
@@ -63,14 +66,16 @@ export function toolOf({ tools }: RunningTools, { id, typed }: ToolFinished): To
 }
 
 export function activityOf({ tools, agents }: RunningTools): Activity {
-  return { turns: tools.filter(tool => tool.stage !== 'stopped').map(tool => tool.turn), agents: agents.length > 0 };
+  const live = tools.filter(({ kind, stage }) => kind !== 'wait' && stage !== 'stopped');
+  return { turns: live.map(tool => tool.turn), agents: agents.length > 0 };
 }
 
 export const inBackground = ({ tools }: RunningTools): RunningTools['tools'] =>
   tools.filter(tool => tool.stage === 'background');
 
 export function countCommands({ tools }: RunningTools): number {
-  return tools.filter(({ kind, stage }) => kind !== 'other' && (stage === 'running' || stage === 'background')).length;
+  const commands = tools.filter(({ kind }) => kind === 'command' || kind === 'typed');
+  return commands.filter(({ stage }) => stage === 'running' || stage === 'background').length;
 }
 
 /** Undefined where the tool is over. */
