@@ -47,8 +47,9 @@ export class Tree {
     readonly withGit: boolean,
   ) {
     fs.rmSync(join(root, '.git'), { recursive: true, force: true });
-    const entries = fs.readdirSync(root, { recursive: true, withFileTypes: true });
-    this.files = entries.filter(entry => entry.isFile()).map(entry => join(entry.parentPath, entry.name));
+    // Node's recursive listing follows links to folders.
+    const listing = execFileSync('find', [root, '-type', 'f', '-print0'], { encoding: 'utf8', maxBuffer: 1 << 28 });
+    this.files = listing.split('\0').slice(0, -1).sort();
     this.bytes = this.files.reduce((sum, path) => sum + fs.statSync(path).size, 0);
     git(root, ['init', '-q']);
     const seenByGit = git(root, ['ls-files', '-z', '--others', '--exclude-standard']).split('\0');
