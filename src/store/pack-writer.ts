@@ -12,7 +12,7 @@ import { PACK_NAME_BYTES, TABLE_ROW_BYTES, type Block } from './object-index.js'
 // Reading one file unpacks its whole block; smaller blocks compress worse.
 const BLOCK_BYTES = 16 * 1024;
 // The kernel takes long writes three times as fast, and syncs them twice as fast.
-const BLOCKS_A_WRITE = 16;
+const [BLOCKS_A_WRITE, BYTES_A_WRITE] = [16, 96 * 1024];
 // gc rewrites whole packs.
 const PACK_BYTES = 64 * 1024 * 1024;
 // Fewer are compressed before a second thread could have started.
@@ -188,7 +188,7 @@ export class PackWriter {
     batch.block = { pack: pack.name, offset: pack.size, length: body.length + 1, table };
     this.written.push(batch.block);
     pack.size += body.length + 1;
-    if (this.gathered.push(batch) === BLOCKS_A_WRITE) this.writeGathered();
+    if (this.gathered.push(batch) === BLOCKS_A_WRITE || at + body.length >= BYTES_A_WRITE) this.writeGathered();
   }
 
   private writeGathered(): void {
