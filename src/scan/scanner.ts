@@ -19,8 +19,8 @@ import { CACHE_FOLDERS, DEPENDENCY_FOLDERS, generatedFolderOf, type Scope } from
 import { statOf } from './stat.js';
 import { coverageOf } from './tally.js';
 
-// The cache is written whole, so only once it spares enough reading.
-const CACHE_ROWS_A_CHUNK = 200;
+// The cache is written whole. Until it is, each new process reads again all that has changed, so that cost is a square.
+const CACHE_ROWS_A_REREADING = 25;
 const DATABASE_TRIES = 3;
 
 export interface ScannerOptions {
@@ -147,7 +147,7 @@ export class Scanner {
 
   get wantsCaching(): boolean {
     if (!this.model || !this.sealed) return false;
-    return !this.isCached || this.saver.uncachedChunks * CACHE_ROWS_A_CHUNK > this.model.stamps.paths.length;
+    return !this.isCached || this.saver.uncachedChunks ** 2 * CACHE_ROWS_A_REREADING > this.model.stamps.paths.length;
   }
 
   /** What was just read has been replaced, so a cache of it would spare the next process nothing. */
