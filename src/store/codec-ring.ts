@@ -108,6 +108,8 @@ export class CodecRing {
     const output = compress(this.bytesOf(slot, words[at + LENGTH]!));
     const fits = output.length <= SLOT_BYTES;
     if (fits) words[at + LENGTH] = copyInto(this.bytesOf(slot, SLOT_BYTES), output).length;
+    // Frees it now. The second thread makes too little other garbage to be collected often.
+    (output.buffer as ArrayBuffer).transfer(0);
     Atomics.store(words, at + STATE, fits ? DONE : GIVEN_UP);
     Atomics.notify(words, at + STATE);
     return true;

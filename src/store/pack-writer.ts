@@ -150,7 +150,9 @@ export class PackWriter {
   /** Any chunk fits in a spare buffer. Spent ones would pile up, since reading a long file sets off no collection. */
   private allocate(size: number): Buffer {
     if (size > LONGEST_CHUNK) return Buffer.allocUnsafe(size);
-    return this.spare.pop() ?? Buffer.allocUnsafe(this.inMemory ? Math.max(size, BLOCK_BYTES) : LONGEST_CHUNK);
+    // A workspace's trees come all at once, with nothing written in between.
+    const isPilingUp = this.inMemory || this.full.length > 1;
+    return this.spare.pop() ?? Buffer.allocUnsafe(isPilingUp ? Math.max(size, BLOCK_BYTES) : LONGEST_CHUNK);
   }
 
   private queue(batch: Batch): void {
