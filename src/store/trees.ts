@@ -27,6 +27,8 @@ export interface Change {
 }
 
 const CACHED_ENTRIES = 60_000;
+// A plan goes over its folders five times. As text, those of a thousand scattered files fit.
+const [CACHED_TEXT_BYTES, CACHED_FIELDS] = [8 * 1024 * 1024, 10_000];
 const CACHED_DIFFERENCES = 10_000;
 const CACHED_FOLDERS = 5000;
 const SPLIT = 's';
@@ -38,7 +40,9 @@ export const topOf = (hash: Hash): FolderEntry => ({ kind: 'folder', mode: 0, ha
 /** A snapshot is one tree from the top of the file system, so roots and stray paths are handled alike. */
 export class Trees {
   private readonly wholes = new Recent<Hash, Tree>(CACHED_ENTRIES);
-  private readonly objectsRead = new Recent<Hash, string[]>(CACHED_ENTRIES);
+  /** Only those that are well formed. */
+  private readonly texts = new Recent<Hash, string>(CACHED_TEXT_BYTES);
+  private readonly fields = new Recent<Hash, string[]>(CACHED_FIELDS);
   private readonly compared = new Recent<string, Difference[]>(CACHED_DIFFERENCES);
   /** A plan looks up each of its paths several times, mostly in one tree. */
   private lookedIn: { top?: Hash; folders: Map<BytePath, Entry> } = { folders: new Map() };
@@ -53,7 +57,8 @@ export class Trees {
   }
 
   restOf(hash: Hash): Spec {
-    return this.fieldsOf(this.partsOf(hash)[0]!)[0]!;
+    const [first, second] = this.fieldsOf(hash);
+    return first === SPLIT ? this.partAt(second!, 0)[0]! : first!;
   }
 
   write(rest: Spec, names: Iterable<string>, specOf: (name: string) => Spec): Hash {
@@ -64,14 +69,7 @@ export class Trees {
       if (parts.at(-1)!.length > FEWEST_ENTRIES_A_PART * 2 && startsPart(name)) parts.push([]);
       parts.at(-1)!.push(name, spec);
     }
-    const put = (fields: string[]): Hash => {
-      const hash = this.objects.put(Buffer.from(fields.join('\0'), 'latin1'));
-      // What was just written is what the next diff reads.
-      this.objectsRead.set(hash, fields, fields.length);
-      return hash;
-    };
-    const hashes = parts.map(put);
-    return hashes.length === 1 ? hashes[0]! : put([SPLIT, ...hashes]);
+    return this.join(parts.map(fields => this.put(fields)));
   }
 
   /** A large folder is stored in parts, so that one changed entry costs one part. A small one is its own only part. */
@@ -83,7 +81,8 @@ export class Trees {
   forget(): void {
     this.wholes.clear();
     this.compared.clear();
-    this.objectsRead.clear();
+    this.texts.clear();
+    this.fields.clear();
     this.lookedIn = { folders: new Map() };
   }
 
@@ -102,7 +101,9 @@ export class Trees {
   }
 
   child(entry: Entry, name: string): Entry {
-    return fromSpec(specIn(this.inside(entry), name));
+    if (entry.kind !== 'folder') return fromSpec(this.inside(entry).rest);
+    const place = this.find(entry.hash, name);
+    return fromSpec(place ? place.fields[place.at]! : this.restOf(entry.hash));
   }
 
   /** The direct children that differ, in name order. */
@@ -166,21 +167,60 @@ export class Trees {
   }
 
   private fieldsOf(hash: Hash): string[] {
-    const cached = this.objectsRead.get(hash);
+    const cached = this.fields.get(hash);
     if (cached) return cached;
-    const fields = this.objects.get(hash).toString('latin1').split('\0');
-    if (!isWellFormed(fields)) throw new CodexrError('store-damaged', `Stored object ${hash} is not a folder listing`);
-    return this.objectsRead.set(hash, fields, fields.length);
+    const known = this.texts.get(hash);
+    const text = known ?? this.objects.get(hash).toString('latin1');
+    const fields = text.split('\0');
+    if (known === undefined) {
+      if (!isWellFormed(fields))
+        throw new CodexrError('store-damaged', `Stored object ${hash} is not a folder listing`);
+      this.texts.set(hash, text, text.length);
+    }
+    return this.fields.set(hash, fields, fields.length);
+  }
+
+  private put(fields: string[]): Hash {
+    const text = fields.join('\0');
+    const hash = this.objects.put(Buffer.from(text, 'latin1'));
+    // What was just written is what the next diff reads.
+    this.texts.set(hash, text, text.length);
+    return hash;
+  }
+
+  private join(parts: Hash[]): Hash {
+    return parts.length === 1 ? parts[0]! : this.put([SPLIT, ...parts]);
   }
 
   /** The first part begins with `rest`. */
+  private partAt(part: Hash, index: number): string[] {
+    const fields = this.fieldsOf(part);
+    if (fields.length % 2 === Number(index === 0)) return fields;
+    throw new CodexrError('store-damaged', `Stored object ${part} is not a folder listing`);
+  }
+
   private eachEntry(parts: Hash[], use: (name: string, spec: Spec) => void): void {
     parts.forEach((part, index) => {
-      const fields = this.fieldsOf(part);
-      if (fields.length % 2 !== Number(index === 0))
-        throw new CodexrError('store-damaged', `Stored object ${part} is not a folder listing`);
+      const fields = this.partAt(part, index);
       for (let i = Number(index === 0); i < fields.length; i += 2) use(fields[i]!, fields[i + 1]!);
     });
+  }
+
+  /** Where a name's spec lies. It reads only the parts that a binary search meets. */
+  private find(hash: Hash, name: string): Place | undefined {
+    const top = this.fieldsOf(hash);
+    const isSplit = top[0] === SPLIT;
+    for (let [low, high] = [0, isSplit ? top.length - 2 : 0]; low <= high;) {
+      const part = (low + high) >> 1;
+      const fields = this.partAt(isSplit ? top[part + 1]! : hash, part);
+      let at = Number(part === 0);
+      while (at < fields.length && fields[at]! < name) at += 2;
+      if (fields[at] === name) return { part, fields, at: at + 1 };
+      if (at === fields.length) low = part + 1;
+      else if (at === 0) high = part - 1;
+      else return undefined;
+    }
+    return undefined;
   }
 
   private assemble(parts: Hash[]): Tree {
@@ -199,12 +239,33 @@ export class Trees {
   private edited(old: Entry, { entry, below }: Edit): Entry {
     const base = entry ?? old;
     if (below.size === 0 || (entry && entry.kind !== 'folder')) return base;
-    const tree = base.kind === 'folder' ? this.read(base.hash) : { ...EMPTY, rest: OUTSIDE_SPEC };
-    const hash = this.write(tree.rest, new Set([...tree.entries.keys(), ...below.keys()]), name => {
-      const edit = below.get(name);
-      return edit ? toSpec(this.edited(fromSpec(specIn(tree, name)), edit)) : specIn(tree, name);
-    });
-    return { kind: 'folder', mode: base.kind === 'folder' ? base.mode : 0o700, hash };
+    const [mode, hash] = base.kind === 'folder' ? [base.mode, base.hash] : [0o700, undefined];
+    const specs = new Map<string, Spec>();
+    for (const [name, edit] of below)
+      specs.set(name, toSpec(this.edited(hash ? this.child(base, name) : fromSpec(OUTSIDE_SPEC), edit)));
+    return { kind: 'folder', mode, hash: (hash && this.replaced(hash, specs)) ?? this.rewritten(hash, specs) };
+  }
+
+  /** Writes only the parts that change. Undefined if a name comes or goes, which may move the cuts. */
+  private replaced(hash: Hash, specs: Map<string, Spec>): Hash | undefined {
+    const [rest, changed] = [this.restOf(hash), new Map<number, string[]>()];
+    for (const [name, spec] of specs) {
+      const place = spec !== rest && this.find(hash, name);
+      if (!place) return undefined;
+      changed.getOrInsertComputed(place.part, () => [...place.fields])[place.at] = spec;
+    }
+    return this.join(
+      this.partsOf(hash).map((part, index) => (changed.has(index) ? this.put(changed.get(index)!) : part)),
+    );
+  }
+
+  private rewritten(hash: Hash | undefined, specs: Map<string, Spec>): Hash {
+    const { rest, entries } = hash ? this.read(hash) : { ...EMPTY, rest: OUTSIDE_SPEC };
+    return this.write(
+      rest,
+      new Set([...entries.keys(), ...specs.keys()]),
+      name => specs.get(name) ?? entries.get(name)!,
+    );
   }
 }
 
@@ -219,6 +280,12 @@ function isWellFormed(fields: string[]): boolean {
 const isName = (name: string): boolean => name !== '' && name !== '.' && name !== '..' && !name.includes('/');
 
 type Difference = [name: string, left: Entry, right: Entry];
+
+interface Place {
+  part: number;
+  fields: string[];
+  at: number;
+}
 
 interface Edit {
   entry?: Entry;
