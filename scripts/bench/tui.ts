@@ -14,7 +14,8 @@ const PROGRAMS = [
 // About the quickest that a hosted model begins to answer.
 const THINKING_MS = 400;
 const [KEYS, KEY_PAUSE_MS] = [400, 50];
-const IDLE_MS = 5000;
+// V8 tidies its heap once, about eight seconds after the last work.
+const [UNTIL_IDLE_MS, IDLE_MS] = [15_000, 5000];
 
 /** From the key to the output that makes `shown` true. */
 export async function afterKey(terminal: Terminal, key: string, shown: () => unknown): Promise<number> {
@@ -94,7 +95,7 @@ export async function benchTui(tree: Tree, rounds: number, shadowCapture: number
       "plain Codex's launch": launches.plain,
     });
 
-    await sleep(2000);
+    await sleep(UNTIL_IDLE_MS);
     const before = cpuMs(ours.child.pid);
     await sleep(IDLE_MS);
     row('Idle CPU', ((cpuMs(ours.child.pid) - before) / IDLE_MS) * 100, '%');

@@ -40,7 +40,7 @@ export function remoteEngine(options: EngineOptions, events: EngineEvents, typin
     const started = new Worker(entry, {
       workerData: { options, typing: typing.shared } satisfies WorkerData,
       execArgv: [],
-      resourceLimits: { maxYoungGenerationSizeMb: 3 },
+      resourceLimits: { maxYoungGenerationSizeMb: 6 },
     });
     return started.on('message', receive).on('error', error => {
       worker = undefined;

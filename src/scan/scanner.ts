@@ -19,8 +19,9 @@ import { CACHE_FOLDERS, DEPENDENCY_FOLDERS, generatedFolderOf, type Scope } from
 import { statOf } from './stat.js';
 import { coverageOf } from './tally.js';
 
-// The cache is written whole. Until it is, each new process reads again all that has changed, so that cost is a square.
-const CACHE_ROWS_A_REREADING = 25;
+// The cache is written whole, so only once it spares enough reading. What one process had to read at its start, each
+// of the next would too, so that counts by its square.
+const [CACHE_ROWS_A_CHUNK, CACHE_ROWS_A_REREADING] = [200, 25];
 const DATABASE_TRIES = 3;
 
 export interface ScannerOptions {
@@ -51,6 +52,7 @@ export class Scanner {
   /** The model's tree, and the state of the store in which that was whole. */
   private sealed: { tree: Hash; epoch: number } | undefined;
   private isCached = false;
+  private chunksAtStart = 0;
 
   constructor(
     private readonly store: Store,
@@ -111,6 +113,7 @@ export class Scanner {
     const doubt = this.model ? { objects: !this.isWhole(), scope: false } : this.open();
     const found = await this.markStale(this.model!, sweep || isFirst);
     await this.guarded(model => this.refresh(model, doubt));
+    if (isFirst) this.chunksAtStart = this.saver.uncachedChunks;
     if (found.swept) this.sweptAt = started;
     // A first capture is the peak of memory already.
     if (options.resident && (this.isCached || !isFirst)) this.model!.stamps.startHelper('often');
@@ -147,12 +150,13 @@ export class Scanner {
 
   get wantsCaching(): boolean {
     if (!this.model || !this.sealed) return false;
-    return !this.isCached || this.saver.uncachedChunks ** 2 * CACHE_ROWS_A_REREADING > this.model.stamps.paths.length;
+    const worth = this.saver.uncachedChunks * CACHE_ROWS_A_CHUNK + this.chunksAtStart ** 2 * CACHE_ROWS_A_REREADING;
+    return !this.isCached || worth > this.model.stamps.paths.length;
   }
 
   /** What was just read has been replaced, so a cache of it would spare the next process nothing. */
   forgoCaching(): void {
-    this.saver.uncachedChunks = 0;
+    this.saver.uncachedChunks = this.chunksAtStart = 0;
   }
 
   /** With `always`, even if it would spare the next process little. */
@@ -160,7 +164,7 @@ export class Scanner {
     const { model, classifier } = this;
     if (!model || !this.isWhole()) return;
     if (!this.wantsCaching && !(always && this.storedSurvey?.tree !== this.sealed!.tree)) return;
-    [this.saver.uncachedChunks, this.isCached] = [0, true];
+    [this.saver.uncachedChunks, this.chunksAtStart, this.isCached] = [0, 0, true];
     const repositories = [...classifier.repositories].map(([folder, { stamp }]): [BytePath, string] => [folder, stamp]);
     try {
       await this.store.note(...this.survey(this.sealed!.tree));
