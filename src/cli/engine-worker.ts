@@ -9,6 +9,8 @@ import { Typing } from '../engine/typing.js';
 
 // By default V8 lets the heap grow to four times what is alive, and a first capture fills that with spent buffers.
 setFlagsFromString('--heap-growing-percent=40');
+// Each snapshot leaves a few small buffers in the index, and each of those keeps a whole pool alive.
+Buffer.poolSize = 4096;
 
 const reply = (message: Reply): void => parentPort!.postMessage(message);
 
