@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { join, resolve } from 'node:path';
 import { stringify } from 'smol-toml';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { codexBin, codexrBin } from '../../scripts/offline/codex-home.ts';
 import { isUsable } from '../../scripts/offline/world.ts';
 import { AppServer } from '../../src/codex/app-server.ts';
@@ -35,6 +35,14 @@ const portHolder = (world, required = true) => ({
     },
   },
 });
+
+/** Codex leaves the draft unsent if Enter comes while the thread is starting, and shows no sign of when that is over. */
+async function turnInNewThread(world, tui, prompt) {
+  const over = world.nextTurnEnd(tui);
+  await tui.enter(prompt);
+  const isSent = () => tui.draft === '' || void tui.press(ENTER);
+  await Promise.all([vi.waitUntil(isSent, { ...PATIENTLY, interval: 500 }), over]);
+}
 
 /** Marks the hooks in config.toml as trusted, as the user does in /hooks. */
 async function trustHooks(world) {
@@ -241,7 +249,7 @@ test('a thread that is still at work in the Command Center outlives a rewind of 
   await tui.until(() => tui.text.includes('Command Center') && !tui.cursorVisible);
   tui.press('n');
   await tui.until(() => isUsable(tui) && !tui.text.includes('› slow'));
-  await world.turn(tui, 'just talk');
+  await turnInNewThread(world, tui, 'just talk');
   await rewind(tui, '1 --conversation');
   held.release();
   await tui.until(() => files.read('finished') === '');
@@ -290,6 +298,6 @@ test('--approve-for-me holds for the rewound thread, and for no new one', async 
   await world.turn(tui, 'three');
   await tui.enter('/new');
   await tui.until(() => isUsable(tui) && tui.title === 'project' && tui.text.includes('for shortcuts'));
-  await world.turn(tui, 'four');
+  await turnInNewThread(world, tui, 'four');
   expect(world.rollouts().map(sandboxOf)).toEqual(['workspace-write', 'read-only']);
 });
