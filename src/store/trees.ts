@@ -239,11 +239,11 @@ export class Trees {
   private edited(old: Entry, { entry, below }: Edit): Entry {
     const base = entry ?? old;
     if (below.size === 0 || (entry && entry.kind !== 'folder')) return base;
-    const [mode, hash] = base.kind === 'folder' ? [base.mode, base.hash] : [0o700, undefined];
+    const source = base.kind === 'folder' ? base : fromSpec(OUTSIDE_SPEC);
     const specs = new Map<string, Spec>();
-    for (const [name, edit] of below)
-      specs.set(name, toSpec(this.edited(hash ? this.child(base, name) : fromSpec(OUTSIDE_SPEC), edit)));
-    return { kind: 'folder', mode, hash: (hash && this.replaced(hash, specs)) ?? this.rewritten(hash, specs) };
+    for (const [name, edit] of below) specs.set(name, toSpec(this.edited(this.child(source, name), edit)));
+    if (source.kind !== 'folder') return { kind: 'folder', mode: 0o700, hash: this.rewritten(source, specs) };
+    return { ...source, hash: this.replaced(source.hash, specs) ?? this.rewritten(source, specs) };
   }
 
   /** Writes only the parts that change. Undefined if a name comes or goes, which may move the cuts. */
@@ -259,8 +259,8 @@ export class Trees {
     );
   }
 
-  private rewritten(hash: Hash | undefined, specs: Map<string, Spec>): Hash {
-    const { rest, entries } = hash ? this.read(hash) : { ...EMPTY, rest: OUTSIDE_SPEC };
+  private rewritten(entry: Entry, specs: Map<string, Spec>): Hash {
+    const { rest, entries } = this.inside(entry);
     return this.write(
       rest,
       new Set([...entries.keys(), ...specs.keys()]),
