@@ -13,6 +13,12 @@ export const git = (cwd: string, args: string[], env: NodeJS.ProcessEnv = {}): s
     maxBuffer: 1 << 28,
   }).trim();
 
+/** Node's recursive listing follows links to folders. */
+export function filesUnder(root: string): string[] {
+  const listing = execFileSync('find', [root, '-type', 'f', '-print0'], { encoding: 'utf8', maxBuffer: 1 << 28 });
+  return listing.split('\0').slice(0, -1).sort();
+}
+
 /** Seeded, so that every run edits the same files. */
 export function random(seed: number): () => number {
   return () => (seed = (Math.imul(seed, 1664525) + 1013904223) >>> 0) / 2 ** 32;
@@ -47,9 +53,7 @@ export class Tree {
     readonly withGit: boolean,
   ) {
     fs.rmSync(join(root, '.git'), { recursive: true, force: true });
-    // Node's recursive listing follows links to folders.
-    const listing = execFileSync('find', [root, '-type', 'f', '-print0'], { encoding: 'utf8', maxBuffer: 1 << 28 });
-    this.files = listing.split('\0').slice(0, -1).sort();
+    this.files = filesUnder(root);
     this.bytes = this.files.reduce((sum, path) => sum + fs.statSync(path).size, 0);
     git(root, ['init', '-q']);
     const seenByGit = git(root, ['ls-files', '-z', '--others', '--exclude-standard']).split('\0');

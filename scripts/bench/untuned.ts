@@ -6,7 +6,7 @@ import { projectRoot } from '../offline/codex-home.js';
 import { recordTurns, snapshots } from './commands.js';
 import { command, resident, shadowGit, type Contender } from './engines.js';
 import { interleave, row, settle, timed } from './measure.js';
-import { generateTree, random, type Tree } from './tree.js';
+import { filesUnder, generateTree, random, type Tree } from './tree.js';
 
 const MEGABYTE = 1024 * 1024;
 const DROP_CACHES = '/proc/sys/vm/drop_caches';
@@ -33,10 +33,7 @@ async function monorepo(root: string, folder: string): Promise<void> {
     execFileSync('cp', ['-a', join(root, 'node_modules'), join(root, `packages/p${i}`)]);
   }
   fs.writeFileSync(join(root, '.gitignore'), 'node_modules\n');
-  const files = execFileSync('find', [root, '-type', 'f'], { maxBuffer: 1 << 28 })
-    .toString()
-    .split('\n').length;
-  await compare(`Monorepo of ${files} files`, root, folder, () =>
+  await compare(`Monorepo of ${filesUnder(root).length} files`, root, folder, () =>
     fs.appendFileSync(join(root, 'packages/p0/src/area0/part0/file0.txt'), 'more\n'),
   );
 }
